@@ -1,0 +1,1 @@
+"""Public data sets as plain tables and arrays. `download` has the rules for getting them."""

@@ -1,0 +1,54 @@
+"""THINGS as plain tables, indexed by each object's unique id (notebook 10).
+
+The id is the object's name, with underscores for spaces and a digit to tell homonyms apart.
+"""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from simadapt.datasets.download import fetch
+
+
+def object_ids() -> pd.Index:
+    """The 1,854 objects, in the order that the other files count them."""
+    return pd.Index(fetch("things/unique_id.txt").read_text(encoding="utf-8").split(), name="id")
+
+
+def answers() -> pd.DataFrame:
+    """One row per answer: the two objects kept together, the odd one out, and who said so."""
+    rows = np.loadtxt(fetch("things/triplets_with_subject.txt"), dtype=int)
+    ids = object_ids()
+    table = pd.DataFrame({name: ids[rows[:, k]] for k, name in enumerate(["a", "b", "odd"])})
+    return table.assign(subject=rows[:, 3])
+
+
+def embedding(name: Literal["word2vec", "clip_vit_b32"]) -> pd.DataFrame:
+    """A vector for each object. Homonyms share one in word2vec."""
+    return pd.DataFrame(np.load(fetch(f"things/{name}.npy")), index=object_ids(), dtype=float)
+
+
+def ratings() -> pd.DataFrame:
+    """People's mean ratings of eleven properties, from 1 to 7, and of real-world size."""
+    properties = pd.read_csv(fetch("things/property_ratings.csv"), index_col="uniqueID")
+    means = properties.filter(like="_mean").rename(columns=lambda c: c.removesuffix("_mean"))
+    # This file is not clean UTF-8, and some of its ids have spaces for underscores.
+    sizes = pd.read_csv(fetch("things/size_ratings.csv"), sep=";", encoding="latin-1")
+    size = sizes.meanSize.set_axis(sizes.uniqueID.str.replace(" ", "_"))
+    return means.assign(size=size).loc[object_ids()]
+
+
+def categories() -> pd.DataFrame:
+    """Membership of 53 overlapping categories, such as animal and kitchen tool."""
+    return _category_file().iloc[:, 2:].fillna(0).astype(bool)
+
+
+def descriptions() -> pd.DataFrame:
+    """Each object's word and its dictionary definition."""
+    return _category_file().iloc[:, :2].set_axis(["word", "definition"], axis=1)
+
+
+def _category_file() -> pd.DataFrame:
+    table = pd.read_csv(fetch("things/categories53.tsv"), sep="\t")
+    return table.iloc[:-1].set_axis(object_ids())  # the last row holds totals

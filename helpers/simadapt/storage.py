@@ -1,0 +1,32 @@
+"""Where files live, and how they are written: whole or not at all."""
+
+import os
+import uuid
+from pathlib import Path
+
+import pooch
+
+PACKAGE = Path(__file__).parent
+
+
+def cache_folder() -> Path:
+    """The folder for downloads and finished jobs: SIMADAPT_CACHE, or the user's cache."""
+    return Path(os.environ.get("SIMADAPT_CACHE") or pooch.os_cache("simadapt")).expanduser()
+
+
+def course_folder() -> Path:
+    """The folder that holds notebooks/, figures/, data/ and docs/, installed or checked out."""
+    installed = PACKAGE / "_course"
+    return installed if installed.is_dir() else PACKAGE.parent.parent
+
+
+def write_atomically(path: str | Path, content: str | bytes) -> None:
+    """Write so that a reader, a crash or a second writer never sees half a file."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,100 @@
+"""From judgments to a consistent set of relative distance constraints (notebook 03).
+
+Judgments are a table of odd-one-out votes (`ITEMS` and `VOTES`) or of direct comparisons (`TRIPLE`
+and weight). Constraints are a table with one row per distinct (anchor, closer, farther), its
+weight in votes, and `triplet`, a number shared by all constraints on the same three items.
+"""
+
+from typing import Literal
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+ITEMS = ["item1", "item2", "item3"]
+VOTES = ["votes1", "votes2", "votes3"]
+TRIPLE = ["anchor", "closer", "farther"]
+
+CycleFilter = Literal["directed", "undirected"]
+
+
+def from_judgments(judgments: pd.DataFrame) -> pd.DataFrame:
+    """The multigraph's edges. A vote for c among a, b, c gives (a, b, c) and (b, a, c)."""
+    if "anchor" in judgments:
+        rows = judgments[[*TRIPLE, "weight"]]
+    else:
+        rows = pd.concat(
+            judgments[[ITEMS[s], ITEMS[a], ITEMS[b], VOTES[b]]].set_axis(
+                [*TRIPLE, "weight"], axis=1
+            )
+            for s, a, b in [(1, 2, 0), (2, 1, 0), (0, 2, 1), (2, 0, 1), (0, 1, 2), (1, 0, 2)]
+        )
+    edges = rows[rows.weight > 0].groupby(TRIPLE, as_index=False)[["weight"]].sum()
+    edges["triplet"] = triplet_numbers(edges[TRIPLE])
+    return edges.sort_values("triplet", kind="stable", ignore_index=True)
+
+
+def triplet_numbers(triples: pd.DataFrame) -> np.ndarray:
+    """A number for each row of three ids, the same for the same three in any order."""
+    codes = pd.factorize(triples.to_numpy().ravel(), sort=True)[0].reshape(-1, 3)
+    return pd.DataFrame(np.sort(codes, axis=1)).groupby([0, 1, 2]).ngroup().to_numpy()
+
+
+def cancel_opposites(edges: pd.DataFrame) -> pd.DataFrame:
+    """Remove the cycles of length 2: each vote cancels one vote for the opposite constraint."""
+    mirrored = edges.rename(columns={"closer": "farther", "farther": "closer"})
+    against = edges[TRIPLE].merge(mirrored, on=TRIPLE, how="left").weight.fillna(0).to_numpy()
+    net = edges.assign(weight=edges.weight - against.astype(edges.weight.dtype))
+    return net[net.weight > 0].reset_index(drop=True)
+
+
+def pair_graph(constraints: pd.DataFrame) -> nx.DiGraph:
+    """Nodes are pairs of items. An edge runs from the closer pair to the farther one."""
+    graph = nx.DiGraph()
+    rows = constraints[[*TRIPLE, "weight"]].itertuples(index=False)
+    for row, (s, a, b, weight) in enumerate(rows):
+        graph.add_edge(tuple(sorted((s, a))), tuple(sorted((s, b))), weight=weight, row=row)
+    return graph
+
+
+def remove_cycles(
+    constraints: pd.DataFrame, kind: CycleFilter = "directed", *, repeats: int = 1, seed: int = 0
+) -> pd.DataFrame:
+    """Add the multigraph's edges in random order, omitting those that would close a cycle.
+
+    Of `repeats` orders, the one that keeps the most votes wins. "undirected" also rejects cycles
+    that ignore the edges' directions: that is the variant that gives the paper's count.
+    """
+    if kind not in ("directed", "undirected"):
+        raise ValueError(f"kind must be 'directed' or 'undirected'; got {kind!r}.")
+    if repeats < 1:
+        raise ValueError(f"repeats must be at least 1; got {repeats}.")
+    graph, weights = pair_graph(constraints), constraints.weight.to_numpy()
+    rng = np.random.default_rng(seed)
+    keep = _keep_directed if kind == "directed" else _keep_undirected
+    # The first of an edge's k parallel copies arrives after an exponential time of rate k.
+    attempts = [keep(graph, rng.exponential(1 / weights)) for _ in range(repeats)]
+    best = max(attempts, key=lambda rows: weights[rows].sum())
+    return constraints.iloc[sorted(best)].reset_index(drop=True)
+
+
+def _keep_undirected(graph: nx.DiGraph, arrival: np.ndarray) -> list[int]:
+    pieces, kept = nx.utils.UnionFind(), []
+    for start, end, row in sorted(graph.edges(data="row"), key=lambda edge: arrival[edge[2]]):
+        if pieces[start] != pieces[end]:
+            pieces.union(start, end)
+            kept.append(row)
+    return kept
+
+
+def _keep_directed(graph: nx.DiGraph, arrival: np.ndarray) -> list[int]:
+    # Only an edge inside a strongly connected component can lie on a cycle.
+    component = nx.condensation(graph).graph["mapping"] if graph else {}
+    dag, kept = nx.create_empty_copy(graph), []
+    for start, end, row in sorted(graph.edges(data="row"), key=lambda edge: arrival[edge[2]]):
+        if component[start] != component[end]:
+            kept.append(row)
+        elif not nx.has_path(dag, end, start):
+            dag.add_edge(start, end)
+            kept.append(row)
+    return kept

@@ -1,0 +1,1 @@
+"""A study is items, judgments about them, and facets. `loading` finds one by name or folder."""

@@ -1,0 +1,156 @@
+"""Items, judgments about them, and the facets that might explain those judgments."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from pandas.api.types import is_integer_dtype
+
+from simadapt.constraints import (
+    ITEMS,
+    TRIPLE,
+    VOTES,
+    cancel_opposites,
+    from_judgments,
+    triplet_numbers,
+)
+from simadapt.datasets.tables import Table, as_table
+from simadapt.facets import Facet, facet_distances, normalise
+from simadapt.studies import limits
+from simadapt.studies.items import items_table, read_items, with_ids
+from simadapt.studies.judgments import LAYOUTS, find_layout, judgments_table, read_judgments
+
+Pairs = tuple[np.ndarray, np.ndarray]  # the positions of each pair's two items
+
+
+class Choices(NamedTuple):
+    """Odd-one-out answers, one for each item that got votes in a row of the judgments."""
+
+    X: np.ndarray  # answers x 2 x facets: the two constraints that an answer implies
+    votes: np.ndarray
+    triplet: np.ndarray  # the same number for the same three items
+    row: np.ndarray  # the position in the judgments
+
+
+class Study:
+    """Everything that a learner's input is made from (notebook 17, docs/own-data.md).
+
+    Parameters
+    ----------
+    items : DataFrame or array
+        One row per item. The ids are in the column `id`, else in the index. If the index is just
+        row numbers and the judgments name values of the first column, they are in that column.
+    judgments : DataFrame or integer array
+        A table in any layout of judgments.csv, or rows of (anchor, closer, farther) that give
+        positions in `items`, as in cblearn and metric-learn.
+    facets : sequence of Facet or str, optional
+        A column's name stands for its default facet: numbers by absolute difference, anything
+        else by exact match. By default, every column.
+    name : str
+        What figures and tables call it.
+
+    Attributes
+    ----------
+    items : DataFrame
+        One row per item, indexed by id.
+    judgments : DataFrame
+        item1..3 and votes1..3, or anchor, closer, farther and weight; perhaps subject or fold.
+    facets : tuple of Facet
+        Each normalised to a mean distance of 1 on these items.
+    reading : DataFrame
+        How each column was read, and how many of its cells are empty.
+    notes : list of str
+        What else was decided or noticed while reading.
+    source_rows : Index
+        Each judgment's row in the file or table that it came from.
+    """
+
+    def __init__(
+        self,
+        items: pd.DataFrame | np.ndarray | Table,
+        judgments: pd.DataFrame | ArrayLike | Table,
+        facets: Sequence[Facet | str] | None = None,
+        *,
+        name: str = "your study",
+    ) -> None:
+        table = items_table(items)
+        table = with_ids(table, or_first_column=_names_first_column(judgments, table))
+        self.items, chosen, self.reading, item_notes = read_items(table, facets)
+        ids = self.items.index
+        self.judgments, self.source_rows, notes = read_judgments(
+            judgments_table(judgments, ids), ids
+        )
+        size = len(self.judgments) * len(chosen)
+        limits.check_size("judgments x facets", size, limits.JUDGMENTS_TIMES_FACETS)
+        self.facets = tuple(normalise(facet, self.items) for facet in chosen)
+        self.notes = item_notes + notes
+        self.name = name
+
+    def __repr__(self) -> str:
+        return (
+            f"<Study {self.name!r}: {len(self.items):,} items, {len(self.facets)} facets, "
+            f"{len(self.judgments):,} rows of judgments>"
+        )
+
+    @property
+    def facet_names(self) -> list[str]:
+        return [facet.name for facet in self.facets]
+
+    def distances(self, left: ArrayLike, right: ArrayLike) -> np.ndarray:
+        """A pairs x facets array of normalised distances between items, given by id."""
+        return facet_distances(self.facets, self.items, self._find(left), self._find(right))
+
+    def constraints(self) -> pd.DataFrame:
+        """The constraints that remain when opposite votes have cancelled."""
+        return cancel_opposites(from_judgments(self.judgments))
+
+    def differences(self, constraints: pd.DataFrame) -> np.ndarray:
+        """A learner's X: for each constraint, δ(anchor, farther) - δ(anchor, closer)."""
+        s, a, b = (self._find(constraints[name]) for name in TRIPLE)
+        return self._leads((s, a), [(s, b)])[:, 0]
+
+    def choices(self) -> Choices:
+        """The odd-one-out answers, for the logistic learner's three-way softmax."""
+        if "anchor" in self.judgments:
+            raise ValueError("These judgments compare two distances; they name no odd one out.")
+        triplets = np.column_stack([self._find(self.judgments[name]) for name in ITEMS])
+        votes = self.judgments[VOTES].to_numpy()
+        row, odd = np.nonzero(votes)
+        a, b, c = (triplets[row, (odd + shift) % 3] for shift in (1, 2, 0))
+        X = self._leads((a, b), [(a, c), (b, c)])
+        return Choices(X, votes[row, odd], triplet_numbers(self.judgments[ITEMS])[row], row)
+
+    def _leads(self, closer: Pairs, farther: list[Pairs]) -> np.ndarray:
+        """rows x farther pairs x facets, filled facet by facet: no second array of that size."""
+        X = np.empty((len(closer[0]), len(farther), len(self.facets)))
+        for f, facet in enumerate(self.facets):
+            near = facet.between(self.items, *closer)
+            for k, pair in enumerate(farther):
+                X[:, k, f] = facet.between(self.items, *pair) - near
+        return X
+
+    def _find(self, ids: ArrayLike) -> np.ndarray:
+        wanted = pd.Index(ids)
+        positions = self.items.index.get_indexer(wanted)
+        if (positions < 0).any():
+            raise ValueError(f"No item has the id {wanted[positions < 0].tolist()[0]!r}.")
+        return positions
+
+
+def _names_first_column(judgments: object, items: Table) -> bool:
+    """Whether the judgments name items by their first column, as after a plain `pd.read_csv`."""
+    index = items.cells.index
+    if (
+        not isinstance(judgments, pd.DataFrame)
+        or not isinstance(index, pd.RangeIndex)
+        or index.name
+    ):
+        return False
+    table = as_table(judgments, "judgments")
+    named = table.cells[table.column(LAYOUTS[find_layout(table)][0])]
+    first = items.cells.iloc[:, 0] if items.cells.shape[1] else pd.Series()
+    if is_integer_dtype(named):
+        return is_integer_dtype(first) and first.is_unique and named.isin(first).all()
+    return bool(named.isin(first).any())

@@ -1,0 +1,1 @@
+"""Learners of facet weights. They know arrays only; `names` makes one from its name."""

@@ -1,0 +1,33 @@
+"""What is measured on a weighting. The rule for ties is here, and nowhere else."""
+
+import numpy as np
+
+TIE = 1e-9  # a lead this small, relative to the terms that were summed, is rounding error
+
+
+def violated(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Which rows have x·w <= 0: a tie is a violation. `weights` may have a column per weighting."""
+    return X @ weights <= TIE * (np.abs(X) @ np.abs(weights))
+
+
+def unopposed(X: np.ndarray) -> np.ndarray:
+    """The facets that no constraint opposes: weight on them can never cause a violation."""
+    return np.asarray((X >= 0).all(axis=0))
+
+
+def shares(weights: np.ndarray) -> np.ndarray:
+    """Weights (along the last axis) as shares of their absolute sum, to compare any two scales."""
+    return weights / np.abs(weights).sum(axis=-1, keepdims=True)
+
+
+def parked_share(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The share of the weight that sits on unopposed facets."""
+    return np.abs(shares(weights))[..., unopposed(X)].sum(axis=-1)
+
+
+def typical_size(X: np.ndarray) -> np.ndarray:
+    """Each facet's root mean square over the rows where it is not 0; 1 if there are none."""
+    rows = X.reshape(-1, X.shape[-1])
+    active = np.count_nonzero(rows, axis=0)
+    squares = np.einsum("jf,jf->f", rows, rows)
+    return np.where(active > 0, np.sqrt(squares / np.maximum(active, 1)), 1.0)

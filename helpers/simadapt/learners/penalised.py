@@ -1,0 +1,79 @@
+"""What max-margin and logistic share: a convex loss, a ridge penalty, and coefficients >= 0.
+
+The coefficients v have a free scale, and become weights only afterwards: w = l v / Σ v. With no
+fixed sum to spend, parking weight on an unopposed facet gains nothing and is penalised.
+"""
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.optimize import nnls
+
+from simadapt.checks import require_choice, require_positive
+from simadapt.learners.base import Learner, to_valid
+from simadapt.learners.measures import typical_size
+
+NEWTON_STEPS = 200
+CHUNK_ROWS = 20_000  # keeps the Hessian's temporaries small
+
+
+class PenalisedLearner(Learner):
+    """Minimises Σ_j votes_j loss(x_j·v) + (λ/2) Σ_f r_f² (v_f - centre_f)² over v >= 0.
+
+    λ is `regularisation`. With `penalty="scaled"`, r_f is facet f's typical size in X, so that a
+    rare tag's huge distances do not let it escape the penalty. With "plain", r_f = 1.
+    """
+
+    regularisation: float
+    penalty: str
+    coef_: np.ndarray
+
+    def _loss(self, leads: np.ndarray) -> np.ndarray:
+        """The loss of each row, from its x·v."""
+        raise NotImplementedError
+
+    def _derivatives(
+        self, X: np.ndarray, votes: np.ndarray, v: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The gradient and Hessian of the summed loss."""
+        raise NotImplementedError
+
+    def _centre(self, facets: int) -> np.ndarray:
+        return np.zeros(facets)
+
+    def _learn(self, X: np.ndarray, votes: np.ndarray, new: int) -> np.ndarray:
+        require_positive("regularisation", self.regularisation)
+        require_choice("penalty", self.penalty, "scaled", "plain")
+        facets = X.shape[-1]
+        sizes = typical_size(X) if self.penalty == "scaled" else np.ones(facets)
+        ridge, centre = self.regularisation * sizes**2, self._centre(facets)
+
+        def objective(v: np.ndarray) -> float:
+            leads = (X.reshape(-1, facets) @ v).reshape(X.shape[:-1])
+            return float(votes @ self._loss(leads) + ridge @ (v - centre) ** 2 / 2)
+
+        v = centre if new == len(X) else self.coef_
+        value = objective(v)
+        for _ in range(NEWTON_STEPS):
+            gradient, hessian = ridge * (v - centre), np.diag(ridge)
+            for start in range(0, len(X), CHUNK_ROWS):
+                rows = slice(start, start + CHUNK_ROWS)
+                slope, curvature = self._derivatives(X[rows], votes[rows], v)
+                gradient, hessian = gradient + slope, hessian + curvature
+            step = _bounded_newton_step(v, gradient, hessian)
+            promised = -gradient @ step
+            if promised <= 1e-11 * value:
+                self.coef_, self.hessian_ = np.maximum(v + step, 0), hessian
+                return to_valid(self.coef_)
+            length = 1.0
+            while (trial := objective(v + length * step)) > value - 1e-4 * length * promised:
+                length /= 2
+            v, value = v + length * step, trial
+        raise ValueError("Newton's method did not converge: raise `regularisation` or rescale X.")
+
+
+def _bounded_newton_step(v: np.ndarray, gradient: np.ndarray, hessian: np.ndarray) -> np.ndarray:
+    """The step to the quadratic model's minimum over v >= 0: non-negative least squares."""
+    unit = np.sqrt(np.diag(hessian))
+    root = cholesky(hessian / np.outer(unit, unit) + 1e-13 * np.eye(len(v)))
+    target = root @ (v * unit) - solve_triangular(root, gradient / unit, trans="T")
+    return np.asarray(nnls(root, target, maxiter=50 * len(v))[0] / unit - v)

@@ -1,0 +1,1 @@
+"""Models of distance that are not a weighted sum of facets (notebook 16)."""

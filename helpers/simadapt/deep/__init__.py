@@ -1,0 +1,1 @@
+"""Features learned by a stack of denoising autoencoders (notebook 15)."""

@@ -1,0 +1,344 @@
+"""The scikit-learn estimator for Support Vector Metric Learning."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.utils import check_random_state, gen_batches
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from simadapt.svml.descent import OPTIMIZERS, Descent, PenalisedLoss, descend
+from simadapt.svml.folds import make_folds
+from simadapt.svml.kernel import kernel_times, squared_distances, to_kernel
+from simadapt.svml.memory import require_memory
+from simadapt.svml.metrics import DiagonalMetric, FullMetric, GroupedMetric, Metric
+from simadapt.svml.objective import Fold, ValidationLoss
+from simadapt.svml.svm import solve_svm
+
+METRICS = ("full", "diagonal", "spherical", "grouped")
+FLOATS = (np.float64, np.float32)
+PILOT_ROWS = 2000
+PREDICTION_ROWS = 4096
+
+
+class SVML(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
+    """Support Vector Metric Learning: an RBF SVM that learns its own metric and cost.
+
+    The kernel is k(z, z') = exp(-|L(z - z')|²), and the SVM has the squared hinge loss. L and the
+    cost C descend a smoothed validation error, with the gradient taken through the SVM's solution.
+    Then the SVM is trained once more, on all rows. With more than two classes, one SVM per class
+    stands against the rest, and all share L and C. Notebook 13 has the derivation.
+
+    Parameters
+    ----------
+    metric : {"full", "diagonal", "spherical", "grouped"}
+        L is any matrix, one scale per column, one scale for all, or one scale per group of
+        columns. The start gives every column (or group) an equal share of the distance, so
+        "full" and "diagonal" need no standardising. Within a group, units matter.
+    rank : int, optional
+        With "full" only: the number of rows of L. The descent starts from the leading
+        directions of a square L, which is learned first.
+    feature_groups : array-like of shape (n_features,), optional
+        With "grouped" only: each column's group label. The groups' squared distances are
+        computed once, so a step costs the same for any number of columns.
+    C : float
+        The cost that the descent starts from. The learned one is within a factor of 10,000.
+    regularisation : float
+        How firmly the shape of L is held to its start. The penalty's strength λ is this number
+        divided by the number of validation rows, so more data earns more freedom.
+    steepness : float
+        β in the loss σ(-β y h). A larger one is closer to counting errors, and rougher.
+    cv : int, splitter, or list of (train, validation) index pairs
+        The splits that the loss is averaged over. A number gives that many shuffled, stratified
+        folds. A splitter or a list is used exactly as given; rows that it does not name join
+        only for the final SVM.
+    max_samples : int or None
+        When `cv` is a number, L and C are learned on a stratified sample of about this many rows.
+    optimizer : {"lbfgs", "cg"}
+        L-BFGS or conjugate gradient.
+    max_iter : int
+        The most steps. With 0, the result is a plain SVM at the starting metric and `C`.
+    tol : float
+        Stop when two steps together lower the objective by less than this share of it.
+    early_stopping : float or None
+        The share of validation rows to withhold from the loss and only watch. The step that does
+        best on them is kept.
+    n_iter_no_change : int
+        With `early_stopping`, stop after this many steps without a new best.
+    max_memory_gb : float, optional
+        Refuse a fit that may need more; by default, more than is available. The final SVM takes
+        up to 16 n² bytes for n rows.
+    random_state : int, RandomState or None
+        Decides the folds, the sample and the stopping rows.
+
+    Attributes
+    ----------
+    components_ : array of shape (rank or n_features, n_features)
+        L, in the units of the input.
+    metric_ : array of shape (n_features, n_features)
+        M = LᵀL.
+    groups_, scales_ : arrays of shape (n_groups,)
+        With "grouped" only: the labels in order of first appearance, and each group's entry of
+        L. The kernel is exp(-Σ_t scales_[t]² |z^(t) - z'^(t)|²), so σ_t = 1 / scales_[t].
+    C_ : float
+        The learned cost.
+    history_ : DataFrame
+        One row for the start and one per step: the `objective`, its validation `loss`, the
+        validation `error`, the `stopping_loss`, `C`, the `evaluations` of the loss so far, and
+        whether the step is the one `kept`.
+    n_iter_ : int
+        The number of steps taken.
+    support_ : array of shape (n_support,)
+        The training rows that are support vectors.
+    dual_coef_ : array of shape (1 or n_classes, n_support)
+        α∘y. With two classes, y = +1 for `classes_[1]`.
+    intercept_ : array of shape (1 or n_classes,)
+        The offset b_0.
+    classes_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    References
+    ----------
+    Xu, Weinberger and Chapelle, "Distance Metric Learning for Kernel Machines", arXiv 1208.3422.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> features, labels = load_wine(return_X_y=True)
+    >>> SVML(rank=2, random_state=0).fit(features, labels).transform(features).shape
+    (178, 2)
+    """
+
+    def __init__(
+        self,
+        metric: str = "full",
+        *,
+        rank: int | None = None,
+        feature_groups: ArrayLike | None = None,
+        C: float = 3.0,
+        regularisation: float = 4.0,
+        steepness: float = 10.0,
+        cv: Any = 3,
+        max_samples: int | None = 2000,
+        optimizer: str = "lbfgs",
+        max_iter: int = 30,
+        tol: float = 0.01,
+        early_stopping: float | None = None,
+        n_iter_no_change: int = 5,
+        max_memory_gb: float | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.metric = metric
+        self.rank = rank
+        self.feature_groups = feature_groups
+        self.C = C
+        self.regularisation = regularisation
+        self.steepness = steepness
+        self.cv = cv
+        self.max_samples = max_samples
+        self.optimizer = optimizer
+        self.max_iter = max_iter
+        self.tol = tol
+        self.early_stopping = early_stopping
+        self.n_iter_no_change = n_iter_no_change
+        self.max_memory_gb = max_memory_gb
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> "SVML":
+        """Learn L and C from the rows X and their labels y, then train the SVM on all rows."""
+        self._check_parameters()
+        features, labels = validate_data(self, X, y, dtype=FLOATS)
+        check_classification_targets(labels)
+        names, classes = np.unique(labels, return_inverse=True)
+        if len(names) < 2:
+            raise ValueError(f"SVML needs at least two classes; y has one class, {names[0]}.")
+        positives = [1] if len(names) == 2 else range(len(names))
+        signs = np.array([np.where(classes == positive, 1.0, -1.0) for positive in positives])
+        groups, group_labels = self._column_groups()
+
+        rng = check_random_state(self.random_state)
+        rows, folds = make_folds(
+            self.cv, features, classes, self.max_samples, self.early_stopping, rng
+        )
+        self._check_memory(len(features), len(rows), len(group_labels))
+        mean, variances = _moments(features)
+        centred = features - mean
+        L, C, history = self._learn_metric(centred[rows], variances, groups, signs[:, rows], folds)
+
+        self._mean, self.classes_, self.C_ = mean, names, C
+        self.history_, self.n_iter_ = history, len(history) - 1
+        self._L = L if self.metric == "full" else np.abs(L)[groups]
+        self._n_features_out = len(self._L)
+        if self.metric == "grouped":
+            self.groups_, self.scales_ = group_labels, np.abs(L)
+        self._train_svms(self._map(centred), signs, rows[folds[0].train])
+        return self
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """h(z) for each row: one column per class, or a vector that is positive for classes_[1]."""
+        features = self._checked_features(X)
+        # Rows that come in float32 are compared in float32, at twice the speed.
+        support = self._mapped_support.astype(features.dtype, copy=False)
+        decisions = np.empty((len(features), len(self.intercept_)))
+        for chunk in gen_batches(len(features), PREDICTION_ROWS):
+            mapped = self._map(features[chunk] - self._mean).astype(features.dtype, copy=False)
+            decisions[chunk] = kernel_times(mapped, support, self.dual_coef_.T) + self.intercept_
+        return decisions[:, 0] if len(self.classes_) == 2 else decisions
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The class of each row."""
+        decisions = self.decision_function(X)
+        winners = (decisions > 0).astype(int) if decisions.ndim == 1 else decisions.argmax(axis=1)
+        return self.classes_[winners]
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """Lz for each row z. Euclidean distances between the results are the learned distances."""
+        return self._map(self._checked_features(X))
+
+    @property
+    def components_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self._L if self._L.ndim == 2 else np.diag(self._L)
+
+    @property
+    def metric_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self._L.T @ self._L if self._L.ndim == 2 else np.diag(self._L**2)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "dual_coef_")
+
+    def _checked_features(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=FLOATS, reset=False)
+
+    def _map(self, rows: np.ndarray) -> np.ndarray:
+        return rows @ self._L.T if self._L.ndim == 2 else rows * self._L
+
+    def _learn_metric(
+        self,
+        rows: np.ndarray,
+        variances: np.ndarray,
+        groups: np.ndarray,
+        signs: np.ndarray,
+        folds: list[Fold],
+    ) -> Descent:
+        strength = self.regularisation / len(np.unique(np.hstack([f.validation for f in folds])))
+
+        def descend_from(metric: Metric) -> Descent:
+            loss = ValidationLoss(metric, signs, folds, self.steepness)
+            objective = PenalisedLoss(loss, self.C, strength)
+            return descend(
+                objective, self.optimizer, self.max_iter, self.tol, self.n_iter_no_change
+            )
+
+        if self.metric == "diagonal":
+            return descend_from(DiagonalMetric(rows, variances))
+        if self.metric != "full":
+            return descend_from(GroupedMetric(rows, variances, groups))
+        square = FullMetric.square(rows, variances)
+        learned = descend_from(square)
+        return descend_from(square.truncated(learned.L, self.rank)) if self.rank else learned
+
+    def _train_svms(self, mapped: np.ndarray, signs: np.ndarray, sample: np.ndarray) -> None:
+        kernel = to_kernel(squared_distances(mapped, mapped))
+        coefficients, offsets = np.empty(signs.shape), np.empty(len(signs))
+        pilot_rows = sample[:: 1 + len(sample) // PILOT_ROWS]
+        for i, problem in enumerate(signs):
+            # An SVM on a few rows tells which of all rows are likely to be support vectors.
+            pilot = solve_svm(kernel, problem, self.C_, train=pilot_rows).decisions
+            guess = np.flatnonzero(problem * pilot < 1)
+            coefficients[i], offsets[i] = solve_svm(kernel, problem, self.C_, support=guess)[:2]
+        self.support_ = np.flatnonzero(coefficients.any(axis=0))
+        self._mapped_support = mapped[self.support_]
+        self.dual_coef_, self.intercept_ = coefficients[:, self.support_], offsets
+
+    def _column_groups(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each column, the number of the scale that it takes; and the groups' labels."""
+        n_features = self.n_features_in_
+        if self.rank is not None and self.rank > n_features:
+            raise ValueError(f"rank is {self.rank}, but X has only n_features = {n_features}.")
+        if self.metric == "spherical":
+            return np.zeros(n_features, dtype=int), np.zeros(1)
+        if self.metric != "grouped":
+            return np.arange(n_features), np.empty(0)
+        if np.shape(self.feature_groups) != (n_features,):  # type: ignore[arg-type]
+            raise ValueError(
+                f"feature_groups needs one label for each of the {n_features} columns."
+            )
+        groups, labels = pd.factorize(pd.Series(list(self.feature_groups)))  # type: ignore[arg-type]
+        if groups.min() < 0:
+            raise ValueError("feature_groups has a missing label.")
+        return groups, np.asarray(labels)
+
+    def _check_memory(self, n_rows: int, n_descent_rows: int, n_groups: int) -> None:
+        copies = 3 * n_rows * self.n_features_in_
+        require_memory(
+            2 * n_rows**2 + copies,
+            self.max_memory_gb,
+            f"An SVM on {n_rows:,} rows",
+            "Fit SVML on a sample. To use every row, pass its transform(X) on to scikit-learn's "
+            "SVC(gamma=1), or to Nystroem(gamma=1) and LinearSVC.",
+        )
+        # L-BFGS keeps about 25 vectors of the parameters, and the history one per evaluation.
+        parameters = self.n_features_in_ ** (2 if self.metric == "full" else 1)
+        require_memory(
+            (3 + n_groups) * n_descent_rows**2 + (40 + 2 * self.max_iter) * parameters + copies,
+            self.max_memory_gb,
+            f"Learning a {self.metric} metric of {self.n_features_in_:,} columns "
+            f"on {n_descent_rows:,} rows",
+            'Lower max_samples, name fewer rows in cv, or use metric="diagonal".',
+        )
+
+    def _check_parameters(self) -> None:
+        for name, choices in ("metric", METRICS), ("optimizer", tuple(OPTIMIZERS)):
+            if getattr(self, name) not in choices:
+                raise ValueError(f"{name} must be one of {choices}; got {getattr(self, name)!r}.")
+        if self.rank is not None and self.metric != "full":
+            raise ValueError('rank goes with metric="full" only.')
+        if (self.feature_groups is not None) != (self.metric == "grouped"):
+            raise ValueError('metric="grouped" needs feature_groups, and no other metric takes it.')
+        for name, (kind, low, high, may_be_none) in _RANGES.items():
+            value = getattr(self, name)
+            if value is None and may_be_none:
+                continue
+            if isinstance(value, bool) or not isinstance(value, kind) or not low <= value <= high:
+                wanted = "a whole number" if kind is Integral else "a number"
+                limits = f"of at least {low:g}" if high == _ANY else f"from {low:g} to {high:g}"
+                raise ValueError(f"{name} must be {wanted} {limits}; got {value!r}.")
+        if self.cv is None or (isinstance(self.cv, Real) and float(self.cv) < 2):
+            raise ValueError(f"cv must be 2 or more folds, a splitter or a list; got {self.cv!r}.")
+
+
+_ANY = np.finfo(float).max
+_RANGES: dict[str, tuple[Any, float, float, bool]] = {  # type, lowest, highest, may be None
+    "rank": (Integral, 1, _ANY, True),
+    "C": (Real, 1e-3, 1e3, False),
+    "regularisation": (Real, 0, _ANY, False),
+    "steepness": (Real, 1e-3, 1e3, False),
+    "max_samples": (Integral, 4, _ANY, True),
+    "max_iter": (Integral, 0, _ANY, False),
+    "tol": (Real, 0, _ANY, False),
+    "early_stopping": (Real, 0, 0.9, True),
+    "n_iter_no_change": (Integral, 1, _ANY, False),
+    "max_memory_gb": (Real, 1e-6, _ANY, True),
+}
+
+
+def _moments(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and variance. A column that varies by rounding alone is constant."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean, variances = features.mean(axis=0, dtype=float), features.var(axis=0, dtype=float)
+    if not np.isfinite(variances).all():
+        raise ValueError("X has values too large to square. Rescale its columns.")
+    is_constant = np.ptp(features, axis=0) <= 4 * np.finfo(features.dtype).eps * np.abs(mean)
+    return mean, np.where(is_constant, 0, variances)

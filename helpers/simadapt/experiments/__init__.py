@@ -1,0 +1,1 @@
+"""Experiments take arrays or studies and return tidy data frames."""

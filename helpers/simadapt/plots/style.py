@@ -1,0 +1,45 @@
+"""One look for every figure. Colour is never the only cue: markers, dashes or labels repeat it."""
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import seaborn as sns
+from matplotlib.axis import Axis
+from matplotlib.ticker import NullFormatter
+
+# Okabe and Ito's palette, which stays distinct under the common colour-vision deficiencies.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
+    "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9",
+)  # fmt: skip
+BLACK, GREY, LIGHT_GREY = "#222222", "#777777", "#CCCCCC"
+
+
+def use_style() -> None:
+    """Set the course's defaults for figures and for tables shown in a notebook."""
+    sns.set_theme(
+        context="notebook",
+        style="ticks",
+        font_scale=0.85,
+        palette=[BLUE, ORANGE, GREEN, RED, PURPLE, SKY, BLACK],
+    )
+    plt.rcParams.update(
+        {
+            "figure.figsize": (7, 3.8),
+            "figure.dpi": 100,
+            "figure.constrained_layout.use": True,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "legend.frameon": False,
+            "font.sans-serif": ["DejaVu Sans"],  # ships with matplotlib, and has Greek
+            "image.cmap": "cividis",
+            "text.parse_math": False,  # a user's facet named $x$ stays text
+        }
+    )
+    pd.set_option("display.max_colwidth", None, "display.html.use_mathjax", False)
+    pd.set_option("display.width", 120, "display.max_columns", 30, "display.max_rows", 80)
+
+
+def plain_log_ticks(*axes: Axis) -> None:
+    """Label logarithmic axes 0.1, 1, 10. The usual labels need the maths parser, which is off."""
+    for axis in axes:
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter(NullFormatter())

@@ -1,0 +1,65 @@
+"""The triangle of valid weights for three facets: a constraint is a line, an answer a point."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from simadapt.plots.learners import legend_name, look
+from simadapt.plots.style import BLACK, GREY
+
+CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
+LABEL_PLACES = (0.55, 0.12, 0.5, 0.5)  # along each line from below, clear of the crossings
+
+
+def position(weights: ArrayLike) -> np.ndarray:
+    """Where weights lie on the page. A negative weight puts them outside the triangle."""
+    weights = np.asarray(weights, dtype=float)
+    return weights / weights.sum(axis=-1, keepdims=True) @ CORNERS
+
+
+def plot_triangle(rows: pd.DataFrame, ax: Axes) -> None:
+    """A numbered line per row of three facets, its arrow pointing to the side that satisfies it.
+
+    Every constraint tints the side that it forbids, so white means that all are satisfied.
+    """
+    for k, (number, x) in enumerate(rows.iterrows()):
+        forbidden, ends = _forbidden_side(x.to_numpy())
+        ax.fill(*position(forbidden).T, color=GREY, alpha=0.16, linewidth=0)
+        start, end = position(ends)
+        ax.plot(*np.transpose([start, end]), color=GREY, linewidth=1)
+        lower, upper = sorted((start, end), key=lambda point: point[1])
+        foot = lower + (upper - lower) * LABEL_PLACES[k % len(LABEL_PLACES)]
+        uphill = (x.to_numpy() - x.mean()) @ CORNERS
+        ax.arrow(*foot, *(0.045 * uphill / np.linalg.norm(uphill)), head_width=0.014, color=BLACK)
+        disc = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "edgecolor": GREY}
+        ax.text(foot[0], foot[1], str(number), ha="center", va="center", size="small", bbox=disc)
+    ax.fill(*CORNERS.T, fill=False, edgecolor=BLACK)
+    for name, corner, lift in zip(rows.columns, CORNERS, (-0.09, -0.09, 0.05), strict=True):
+        ax.text(corner[0], corner[1] + lift, f"only {name}", ha="center")
+    ax.plot(*position(np.ones(3)), "+", color=BLACK, markersize=10, label="uniform")
+    ax.set(xlim=(-0.15, 1.15), ylim=(-0.18, 0.97), aspect="equal")
+    ax.set_title("Invented example: the triangle of valid weights")
+    ax.set_axis_off()
+
+
+def plot_answers(answers: dict[str, ArrayLike], ax: Axes) -> None:
+    """Each learner's weights as a point, or as a path if there is a row per step."""
+    for name, weights in answers.items():
+        points = np.atleast_2d(position(weights))
+        ax.plot(*points.T, label=legend_name(name), markevery=[-1], markersize=9, **look(name))
+    ax.legend(loc="upper left", bbox_to_anchor=(0.78, 0.95))
+
+
+def _forbidden_side(x: np.ndarray) -> tuple[Sequence[np.ndarray], Sequence[np.ndarray]]:
+    """The polygon of weights with x·w <= 0, and the two ends of its cut through the triangle."""
+    corners, polygon, ends = np.eye(3), [], []
+    for i, j in ((0, 1), (1, 2), (2, 0)):
+        if x[i] <= 0:
+            polygon.append(corners[i])
+        if (x[i] <= 0) != (x[j] <= 0):
+            ends.append((x[j] * corners[i] - x[i] * corners[j]) / (x[j] - x[i]))
+            polygon.append(ends[-1])
+    return polygon, ends

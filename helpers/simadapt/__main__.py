@@ -1,0 +1,5 @@
+import sys
+
+from simadapt.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""What the notebooks share, and what runs them: parameters, stored results, HTML copies."""

@@ -1,0 +1,92 @@
+"""Rules for notebook parameters.
+
+papermill only warns about a misspelt name, and passes `false` or `[1,2]` on as text. So the cell
+after each `parameters` cell, tagged `check-parameters`, calls `check_parameters`. `simadapt run`
+executes those two cells of every notebook before it starts any kernel.
+"""
+
+import ast
+import math
+from collections.abc import Callable, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Rule(NamedTuple):
+    accepts: Callable[[Any], bool]
+    description: str
+
+
+def whole_number(low: int, high: int) -> Rule:
+    return Rule(
+        lambda value: type(value) is int and low <= value <= high,
+        f"a whole number from {low} to {high}",
+    )
+
+
+def number(low: float, high: float) -> Rule:
+    return Rule(
+        lambda value: type(value) in (int, float) and math.isfinite(value) and low <= value <= high,
+        f"a number from {low:g} to {high:g}",
+    )
+
+
+def one_of(*choices: Any) -> Rule:
+    return Rule(
+        lambda value: any(type(value) is type(choice) and value == choice for choice in choices),
+        "one of " + ", ".join(map(repr, choices)),
+    )
+
+
+def list_of(rule: Rule) -> Rule:
+    return Rule(
+        lambda value: type(value) is list and bool(value) and all(map(rule.accepts, value)),
+        f"a list that is not empty, each entry {rule.description}",
+    )
+
+
+def is_study_folder(dataset: str) -> bool:
+    """Whether `dataset` is a user's folder. A built-in name wins over a folder of that name."""
+    return (
+        dataset not in ("", "auto", "magnatagatune", "things", "simulated")
+        and Path(dataset).is_dir()
+    )
+
+
+def name_or_folder(*names: str) -> Rule:
+    return Rule(
+        lambda value: type(value) is str and (value in names or is_study_folder(value)),
+        f"{one_of(*names).description}, or a study folder that exists",
+    )
+
+
+STUDY = name_or_folder("auto", "magnatagatune", "simulated")
+CYCLE_FILTER = one_of("undirected", "directed")
+SEED = whole_number(0, 2**31 - 1)
+N_JOBS = Rule(
+    lambda value: type(value) is int and (value == -1 or 1 <= value <= 1024),
+    "-1 (every core) or a whole number from 1 to 1024",
+)
+
+
+def check_parameters(namespace: Mapping[str, Any], /, **rules: Rule) -> None:
+    """Raise a ValueError for a value that breaks its rule, or an injected name that has none."""
+    for name in _injected_names(namespace):
+        if name not in rules:
+            raise unknown_name("parameter", name, list(rules))
+    for name, rule in rules.items():
+        if not rule.accepts(namespace[name]):
+            raise ValueError(f"{name} must be {rule.description}; got {namespace[name]!r}.")
+
+
+def unknown_name(kind: str, name: str, valid: list[str]) -> ValueError:
+    guess = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name, valid, n=1))
+    return ValueError(f"Unknown {kind} {name!r}.{guess} Valid choices: {', '.join(valid)}.")
+
+
+def _injected_names(namespace: Mapping[str, Any]) -> list[str]:
+    """The names that papermill set: IPython's history shows the cell that it injected."""
+    cells = [cell for cell in namespace.get("In", []) if cell.startswith("# Parameters\n")]
+    nodes = ast.walk(ast.parse(cells[-1] if cells else ""))
+    return [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]

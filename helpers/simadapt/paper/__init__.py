@@ -1,0 +1,50 @@
+"""The full-size experiments behind figures/. They never fall back to built-in data.
+
+Each is a module with `SETTINGS` (its sizes and seeds, for the record), `compute(n_jobs)`, which
+returns tables by name, and `draw(table)`, which returns figures by name and reads those tables
+through the function `table`.
+"""
+
+import io
+import json
+import time
+from importlib import import_module
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pandas as pd
+
+from simadapt import provenance
+from simadapt.plots.style import use_style
+from simadapt.storage import write_atomically
+
+EXPERIMENTS = (
+    "comparison", "generalisation", "things", "questions", "svml", "deep_features",
+)  # fmt: skip
+
+
+def run_experiment(name: str, folder: Path, n_jobs: int = -1) -> None:
+    """Compute one experiment, resuming finished jobs, and write its tables, record and figures."""
+    experiment = import_module(f"simadapt.paper.{name}")
+    provenance.checksums.clear()
+    start = time.perf_counter()
+    tables = experiment.compute(n_jobs)
+    for table_name, table in tables.items():
+        text = table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+        write_atomically(folder / "tables" / f"{table_name}.csv", text)
+    record = {"settings": experiment.SETTINGS, "tables": list(tables)} | provenance.record()
+    write_atomically(folder / "records" / f"{name}.json", json.dumps(record, indent=1) + "\n")
+    draw_experiment(name, folder)
+    print(f"{name}: done in {time.perf_counter() - start:.0f} s")
+
+
+def draw_experiment(name: str, folder: Path) -> None:
+    """Draw one experiment's figures from the tables in `folder`."""
+    use_style()
+    experiment = import_module(f"simadapt.paper.{name}")
+    figures = experiment.draw(lambda table: pd.read_csv(folder / "tables" / f"{table}.csv"))
+    for figure_name, figure in figures.items():
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", dpi=150)
+        plt.close(figure)
+        write_atomically(folder / f"{figure_name}.png", picture.getvalue())

@@ -1,0 +1,43 @@
+"""Wall time of the two long waits, on every core and from an empty cache.
+
+Writes figures/tables/benchmark_end_to_end.csv.
+"""
+
+import os
+import tempfile
+import time
+
+import pandas as pd
+from joblib.externals.loky import get_reusable_executor
+
+from simadapt import cli, load_study
+from simadapt.experiments.stepwise import stepwise
+from simadapt.learners.names import PAPER_LEARNERS
+from simadapt.paper.comparison import PERMUTATIONS, SEED, constraint_sets
+from simadapt.storage import course_folder, write_atomically
+
+
+def protocol(scratch):
+    sets = constraint_sets(load_study("magnatagatune"), n_jobs=-1)
+    stepwise(PAPER_LEARNERS, sets, permutations=PERMUTATIONS, seed=SEED)
+
+
+def course(scratch):
+    assert cli.main(["run", "--out", f"{scratch}/runs"]) == 0
+
+
+def minutes(run):
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["SIMADAPT_CACHE"] = scratch
+        start = time.perf_counter()
+        run(scratch)
+        get_reusable_executor().shutdown()  # its workers remember this cache
+        return (time.perf_counter() - start) / 60
+
+
+if __name__ == "__main__":
+    runs = {"the paper's protocol": protocol, "make run": course}
+    table = pd.DataFrame({"run": list(runs), "minutes": map(minutes, runs.values())})
+    path = course_folder() / "figures" / "tables" / "benchmark_end_to_end.csv"
+    write_atomically(path, table.to_csv(index=False, float_format="%.3g", lineterminator="\n"))
+    print(table.round(1).to_string(index=False))

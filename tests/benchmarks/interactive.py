@@ -1,0 +1,71 @@
+"""Time the fit to all of THINGS, and the panel's response to a click with 500 answers stored.
+
+Times are on one thread. A click is timed from the button's handler to the last widget updated: the
+refit, the choice of the next question, the sliders, the neighbours and the explanation. It leaves
+out the trip to the browser. Run it on a quiet machine: wall_ms is what a reader waits.
+"""
+
+import time
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from simadapt.learners.logistic import Logistic
+from simadapt.storage import course_folder, write_atomically
+from simadapt.studies.shapes import load_shapes
+from simadapt.studies.things import load_things
+from simadapt.widgets.interview import Interview
+from simadapt.widgets.panel import Panel
+
+FITS, STORED, CLICKS = 3, 500, 50
+
+
+def timed(dataset, step, action):
+    wall, cpu = time.perf_counter(), time.process_time()
+    action()
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    return {"dataset": dataset, "step": step, "wall_ms": 1000 * wall, "cpu_ms": 1000 * cpu}
+
+
+def fits(study):
+    X = study.choices().X
+    for _ in range(FITS):
+        yield timed(study.name, "fit", lambda: Logistic().fit(X))
+        yield timed(study.name, "load and fit", lambda: Logistic().fit(load_things().choices().X))
+
+
+def clicks(study):
+    """A listener with random weights answers, so that the stored answers have something to fit."""
+    rng = np.random.default_rng(0)
+    v = 5 * rng.dirichlet(np.ones(len(study.facets)))
+    interview = Interview(study)
+
+    def odd():
+        a, b, c = interview.question
+        return np.argmax(rng.gumbel(size=3) - study.distances([b, a, a], [c, c, b]) @ v)
+
+    while interview.answered < STORED:
+        interview.answer(interview.question[odd()])
+    panel = Panel(interview)
+    for _ in range(CLICKS):
+        yield timed(study.name, "answer", panel.answer_buttons[odd()].click)
+    assert interview.answered == STORED + CLICKS
+    for _ in range(CLICKS):
+        yield timed(study.name, "undo", panel.undo_button.click)
+    assert interview.answered == STORED
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        things = load_things()
+        times = pd.DataFrame([*fits(things), *clicks(things), *clicks(load_shapes())])
+    table = times.groupby(["dataset", "step"], sort=False).agg(
+        repeats=("wall_ms", "size"),
+        median_wall_ms=("wall_ms", "median"),
+        longest_wall_ms=("wall_ms", "max"),
+        median_cpu_ms=("cpu_ms", "median"),
+    )
+    text = table.to_csv(float_format="%.1f", lineterminator="\n")
+    write_atomically(course_folder() / "figures" / "tables" / "benchmark_interactive.csv", text)
+    print(table.round(1).to_string())

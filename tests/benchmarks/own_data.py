@@ -1,0 +1,101 @@
+"""How the time and memory to load a folder and fit it once grow with the study.
+
+    python tests/benchmarks/own_data.py [LAYOUT ...]
+
+Writes figures/tables/benchmark_own_data.csv. Each size runs in a new process; times leave out
+Python's start-up and imports, and peak memory includes them. "votes" is the worst case: all three
+items of every row have votes, so each row is three answers.
+"""
+
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from simadapt.constraints import ITEMS, TRIPLE, VOTES
+from simadapt.similarity import Similarity
+from simadapt.storage import course_folder, write_atomically
+from simadapt.studies.loading import load_study
+
+SIZES = [(10_000, 100_000), (100_000, 1_000_000)]  # items, rows of judgments
+NUMERIC, CATEGORICAL = 40, 10
+PLANTED = {"number 0": 3, "number 1": 2, "number 2": 1}
+
+
+def write_study(folder, layout, n_items, n_rows):
+    rng = np.random.default_rng(0)
+    ids = np.array([f"item{k:06d}" for k in range(n_items)], dtype=object)
+    columns = {f"number {f}": rng.normal(size=n_items).round(6) for f in range(NUMERIC)}
+    columns |= {f"label {f}": rng.choice(list("abcdefgh"), n_items) for f in range(CATEGORICAL)}
+    pd.DataFrame({"id": ids} | columns).to_csv(folder / "items.csv", index=False)
+
+    steps = rng.integers(1, n_items // 2, (n_rows, 3))
+    steps[:, 0] = rng.integers(n_items, size=n_rows)
+    a, b, c = triplets = (steps.cumsum(axis=1) % n_items).T  # three different items
+
+    def distance(left, right):
+        return sum(w * np.abs(columns[f][left] - columns[f][right]) for f, w in PLANTED.items())
+
+    apart = np.column_stack([distance(b, c), distance(a, c), distance(a, b)])
+    if layout == "triples":
+        swap = rng.logistic(size=n_rows) > apart[:, 1] - apart[:, 2]
+        triples = np.column_stack([a, np.where(swap, c, b), np.where(swap, b, c)])
+        table = pd.DataFrame(ids[triples], columns=TRIPLE)
+    else:
+        table = pd.DataFrame(ids[triplets.T], columns=ITEMS)
+        votes = rng.multinomial(1 if layout == "odd" else 20, softmax(-apart, axis=1))
+        if layout == "odd":
+            table["odd"] = ids[triplets.T[votes > 0]]
+        else:
+            table[VOTES] = votes + 1
+    table.to_csv(folder / "judgments.csv", index=False)
+
+
+def measure(folder):
+    start, cpu = time.perf_counter(), time.process_time()
+    study = load_study(folder)
+    loaded = time.perf_counter()
+    weights = Similarity.fit(study).weights
+    end, cpu = time.perf_counter(), time.process_time() - cpu
+    planted = pd.Series(PLANTED).reindex(weights.index, fill_value=0)
+    error = (weights / weights.sum() - planted / planted.sum()).abs().max()
+    assert error < 0.03, "a fast fit must still be right"
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return {
+        "facets": len(weights),
+        "load_seconds": loaded - start,
+        "fit_seconds": end - loaded,
+        "wall_seconds": end - start,
+        "cpu_seconds": cpu,
+        "peak_gb": peak * (1 if sys.platform == "darwin" else 1024) / 1e9,
+        "largest_share_error": error,
+    }
+
+
+def in_new_process(function, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def main(layouts):
+    rows = []
+    for layout in layouts:
+        for n_items, n_rows in SIZES:
+            with tempfile.TemporaryDirectory() as folder:
+                in_new_process(write_study, Path(folder), layout, n_items, n_rows)
+                size = {"layout": layout, "items": n_items, "judgments": n_rows}
+                rows.append(size | in_new_process(measure, Path(folder)))
+            print(rows[-1], flush=True)
+    text = pd.DataFrame(rows).to_csv(index=False, float_format="%.3g", lineterminator="\n")
+    write_atomically(course_folder() / "figures" / "tables" / "benchmark_own_data.csv", text)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["odd", "triples", "votes"])

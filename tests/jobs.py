@@ -1,0 +1,27 @@
+"""A sweep that the tests run in processes of their own, and kill."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from simadapt.experiments.sweep import sweep
+
+
+def draw(seed):
+    with Path(os.environ["JOB_LOG"]).open("a") as log:
+        log.write(f"{seed}\n")
+    if str(seed) == os.environ.get("HANG_AT"):
+        time.sleep(120)
+    return pd.DataFrame({"seed": seed, "value": np.random.default_rng(seed).random(3)})
+
+
+def run(n_jobs=1):
+    return sweep(draw, [{"seed": seed} for seed in range(8)], label="draws", n_jobs=n_jobs)
+
+
+if __name__ == "__main__":
+    run().to_csv(sys.stdout)

@@ -1,0 +1,157 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.special import softmax
+
+from simadapt.constraints import ITEMS, VOTES
+from simadapt.experiments.questions import (
+    RULES,
+    Questioner,
+    answer_rows,
+    as_questions,
+    entropy,
+    information_gain,
+)
+from simadapt.experiments.questions_trials import (
+    learning_curve,
+    race_results,
+    recorded_trial,
+    simulated_trial,
+)
+from simadapt.learners.logistic import Logistic
+from simadapt.studies.shapes import load_shapes, random_triplets
+from simadapt.studies.study import Study
+
+
+@pytest.fixture
+def pool():
+    return np.random.default_rng(0).exponential(size=(30, 3, 4)) * [1, 10, 0.1, 1]
+
+
+def test_answer_rows_are_those_of_the_study():
+    study = load_shapes()
+    ids, odd = study.judgments[ITEMS].to_numpy(), study.judgments[VOTES].to_numpy().argmax(axis=1)
+    rows = answer_rows(as_questions(study, ids), odd)
+    assert np.allclose(rows[:, ::-1], study.choices().X)  # an answer's two rows have no order
+
+
+def test_entropy_matches_scipy(pool):
+    v = np.array([1, 0.1, 3, 0])
+    assert np.allclose(entropy(pool, v), stats.entropy(softmax(-pool @ v, axis=1), axis=1))
+
+
+@pytest.mark.parametrize("odd", [0, 1, 2])
+def test_information_gain_is_the_growth_of_the_hessian_whatever_the_answer(pool, odd):
+    v, hessian, step = np.array([1, 0.1, 3, 0.5]), np.diag([1.0, 2, 3, 4]) + 0.5, 1e-5
+    gains = information_gain(pool, v, np.linalg.inv(hessian))
+    for question, gain in zip(pool, gains, strict=True):
+
+        def gradient(u, question=question):
+            return question[odd] - softmax(-question @ u) @ question
+
+        added = [(gradient(v + e) - gradient(v - e)) / (2 * step) for e in step * np.eye(4)]
+        ratio = np.linalg.det(hessian + added) / np.linalg.det(hessian)
+        assert gain == pytest.approx(np.log(ratio) / 2, abs=1e-6)
+
+
+def test_the_order_of_the_items_cannot_give_the_answer_away(pool):
+    v, shuffled = np.array([1, 0.1, 3, 0.5]), pool[:, [2, 0, 1]]
+    assert np.allclose(entropy(shuffled, v), entropy(pool, v))
+    gains = [information_gain(questions, v, np.eye(4)) for questions in (pool, shuffled)]
+    assert np.allclose(*gains)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_every_question_is_asked_once_and_the_order_does_not_matter(pool, rule):
+    odd = (pool @ [1, 0.1, 3, 0]).argmin(axis=1)
+    questioner, at_once = Questioner(pool), Questioner(pool)
+    while (question := questioner.choose(rule)) is not None:
+        questioner.record(question, odd[question])
+    for question, answer in enumerate(odd):
+        at_once.record(question, answer)
+    assert questioner.answers == at_once.answers
+    assert np.allclose(questioner.weights, at_once.weights, atol=1e-6)
+
+
+def test_weights_are_in_the_units_of_the_pool(pool):
+    odd = (pool @ [1, 0.1, 3, 0.5]).argmin(axis=1)
+    questioner = Questioner(pool)
+    for question, answer in enumerate(odd):
+        questioner.record(question, answer)
+    expected = Logistic().fit(answer_rows(pool, odd)).weights_
+    assert np.allclose(questioner.weights, expected, rtol=0.2)
+
+
+def test_an_undone_answer_leaves_no_trace(pool):
+    undone, straight = Questioner(pool), Questioner(pool)
+    for questioner in (undone, straight):
+        questioner.record(3, 0)
+    undone.record(5, 1)
+    undone.choose()
+    assert undone.undo() == 5
+    for questioner in (undone, straight):
+        questioner.record(5, 2)
+    assert np.allclose(undone.weights, straight.weights)
+
+
+def test_bad_input_is_refused(pool):
+    questioner = Questioner(pool)
+    with pytest.raises(ValueError, match="no answer to undo"):
+        questioner.undo()
+    questioner.record(0, 0)
+    for question, odd, cause in [(0, 1, "already"), (-1, 1, "not in"), (1, 3, "0, 1 or 2")]:
+        with pytest.raises(ValueError, match=cause):
+            questioner.record(question, odd)
+    with pytest.raises(ValueError, match="rule must be"):
+        questioner.choose("cleverness")
+    with pytest.raises(ValueError, match="consistency"):
+        simulated_trial(12, 0.3, 0)
+
+
+@pytest.mark.parametrize("consistency", [0.7, 0.9])
+def test_the_listener_is_as_consistent_as_asked(consistency):
+    trial = simulated_trial(1, consistency, seed=0)  # one facet: the noise-free answer is known
+    share = np.mean(trial.odd == trial.pool[:, :, 0].argmin(axis=1))
+    assert share == pytest.approx(consistency, abs=0.04)
+    assert trial.accuracy(np.ones(1)) == 100
+
+
+def test_120_chosen_questions_match_200_random_ones():
+    trials = [simulated_trial(12, 0.9, seed) for seed in range(20)]
+    chosen = [learning_curve(t, "information gain", 120).accuracy.iloc[-1] for t in trials]
+    random = [learning_curve(t, "random", 200).accuracy.iloc[-1] for t in trials]
+    assert np.mean(chosen) >= np.mean(random)
+
+
+def test_a_recorded_pool_shares_no_triplet_with_the_test_and_follows_the_votes():
+    rng = np.random.default_rng(0)
+    triplets = random_triplets(200, 500, rng)
+    first = pd.DataFrame(triplets, columns=ITEMS).assign(votes1=6, votes2=0, votes3=0)
+    again = first.assign(votes1=0, votes2=2)
+    study = Study(pd.DataFrame({"x": rng.random(200)}), pd.concat([first, again]))
+    trial = recorded_trial(study, seed=0)
+
+    def fingerprints(rows):
+        return set(np.ptp(np.insert(rows, 0, 0, axis=1), axis=1).round(10).ravel())
+
+    assert len(trial.pool) == 400 and trial.test_votes.sum() == 100 * 8
+    shared = fingerprints(answer_rows(trial.pool, trial.odd)) & fingerprints(trial.test_rows)
+    assert len(shared) < 10  # different triplets can share their two telling items
+    assert np.mean(trial.odd == 0) == pytest.approx(0.75, abs=0.06)
+    with pytest.raises(ValueError, match="pool holds 400"):
+        learning_curve(trial, "random", 401)
+
+
+def test_race_results_on_known_curves():
+    means = {"random": [1, 2, 5], "entropy": [6, 4, 4], "information gain": [4, 7, 8]}
+    rows = [
+        ("data", rule, seed, questions, accuracy + seed, 0.0)
+        for rule, curve in means.items()
+        for questions, accuracy in zip([10, 120, 200], curve, strict=True)
+        for seed in range(3)
+    ]
+    columns = ["dataset", "rule", "seed", "questions", "accuracy", "test_to_train"]
+    results = race_results(pd.DataFrame(rows, columns=columns))
+    assert results.advantage.tolist() == [-3, -1, 2]
+    assert results.needed.fillna(-1).tolist() == [200, -1, 120]

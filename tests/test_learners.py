@@ -143,3 +143,14 @@ def test_a_refused_step_keeps_the_learner_usable():
     with pytest.raises(ValueError, match="3 facets"):
         learner.partial_fit([[1, 2, 3]])
     assert np.array_equal(learner.partial_fit([[1, 1]]).weights_, before)
+
+
+@pytest.mark.parametrize("method", ["partial_fit", "score", "probability"])
+def test_named_columns_must_come_in_the_fitted_order(method):
+    X = pd.DataFrame(planted(60)[0], columns=list("abcde"))
+    learner = make_learner("logistic").fit(X)
+    assert learner.feature_names_in_.tolist() == list("abcde")
+    with pytest.raises(ValueError, match="Column 1 of X is 'c', but the learner was fitted on 'b'"):
+        getattr(learner, method)(X[list("acbde")])
+    assert learner.score(X) == learner.score(X.to_numpy()) > 0.9
+    assert not hasattr(learner.fit(X.to_numpy()), "feature_names_in_")

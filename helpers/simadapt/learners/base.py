@@ -1,4 +1,4 @@
-"""The interface that every learner shares. Input is validated here, once."""
+"""The interface that every learner shares."""
 
 from collections.abc import Iterator
 from typing import Self
@@ -6,14 +6,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from simadapt.checks import require_whole
+from simadapt.learners.inputs import check_rows, column_names, voted_rows
 from simadapt.learners.measures import violated
-
-LARGEST_COPY = 2**28  # bytes; a larger X is kept by reference, so do not change it after `fit`
 
 
 class Learner(BaseEstimator):
@@ -26,10 +24,13 @@ class Learner(BaseEstimator):
     Attributes
     ----------
     weights_ : ndarray of shape (facets,)
+    feature_names_in_ : ndarray of shape (facets,)
+        Only after `fit` on a data frame with named columns. Later frames must have the same.
     """
 
     weights_: np.ndarray
     n_features_in_: int
+    feature_names_in_: np.ndarray
     _takes_choices = False  # whether X may be answers x rivals x facets
     _X: np.ndarray
     _votes: np.ndarray
@@ -51,12 +52,16 @@ class Learner(BaseEstimator):
         groups: ArrayLike | None = None,
     ) -> Self:
         """Learn from these constraints alone, starting from uniform weights."""
-        X, votes, labels = self._validate(X, sample_weight, groups)
+        names = column_names(X)
+        X, votes, labels = voted_rows(self._checked(X, fitted=False), sample_weight, groups)
         if not len(X):
             raise ValueError("Every sample_weight is 0, so there is nothing to learn from.")
         before = dict(vars(self))
         try:
             self.n_features_in_ = X.shape[-1]
+            self.__dict__.pop("feature_names_in_", None)
+            if names is not None:
+                self.feature_names_in_ = names
             self.weights_ = np.ones(X.shape[-1])
             return self._update(X, votes, labels, len(X))
         except BaseException:
@@ -77,7 +82,7 @@ class Learner(BaseEstimator):
         """
         if not hasattr(self, "weights_"):
             return self.fit(X, sample_weight=sample_weight, groups=groups)
-        X, votes, labels = self._validate(X, sample_weight, groups, self.n_features_in_)
+        X, votes, labels = voted_rows(self._checked(X), sample_weight, groups)
         if X.shape[1:] != self._X.shape[1:]:
             raise ValueError(f"Rows of shape {X.shape[1:]} cannot join {self._X.shape[1:]}.")
         if not len(X):
@@ -91,7 +96,7 @@ class Learner(BaseEstimator):
     ) -> float:
         """The share of rows that the weights satisfy."""
         check_is_fitted(self)
-        X, votes, _ = self._validate(X, sample_weight, None, self.n_features_in_)
+        X, votes, _ = voted_rows(self._checked(X), sample_weight, None)
         if not len(X):
             raise ValueError("Every sample_weight is 0, so there is nothing to score.")
         wrong = violated(X, self.weights_).reshape(len(X), -1).any(axis=1)
@@ -122,44 +127,16 @@ class Learner(BaseEstimator):
         self._X, self._votes, self._groups = X, votes, groups
         return self
 
-    def _validate(
-        self,
-        X: ArrayLike,
-        sample_weight: ArrayLike | None,
-        groups: ArrayLike | None,
-        facets: int | None = None,
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The rows that have votes, their votes, and their groups."""
-        X = check_rows(X, facets, choices=self._takes_choices)
-        votes = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
-        labels = np.full(len(X), None) if groups is None else np.asarray(groups, dtype=object)
-        for name, column in (("sample_weight", votes), ("groups", labels)):
-            if column.shape != (len(X),):
-                raise ValueError(f"{name} has shape {column.shape}, but X has {len(X)} rows.")
-        if not (np.isfinite(votes) & (votes >= 0)).all():
-            raise ValueError("sample_weight must be finite and not negative.")
-        voted = votes > 0
-        if X.nbytes > LARGEST_COPY and voted.all():
-            return X, votes, labels
-        return X[voted], votes[voted], labels[voted]
-
-
-def check_rows(X: ArrayLike, facets: int | None = None, *, choices: bool = False) -> np.ndarray:
-    """X as an array of floats, or an error that says what is wrong with it."""
-    try:
-        rows = np.ascontiguousarray(X.toarray() if sparse.issparse(X) else X, dtype=float)  # type: ignore[union-attr]
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"X must hold numbers only: {error}") from None
-    if rows.size == 0:
-        raise ValueError(f"X is empty (shape {rows.shape}): it needs a constraint and a facet.")
-    if rows.ndim not in ((2, 3) if choices else (2,)):
-        raise ValueError(f"X must be constraints x facets; got shape {rows.shape}.")
-    if facets not in (None, rows.shape[-1]):
-        raise ValueError(f"X has {rows.shape[-1]} facets, but the learner was fitted on {facets}.")
-    if not np.isfinite(rows).all():
-        row, *_, facet = np.argwhere(~np.isfinite(rows))[0]
-        raise ValueError(f"X has NaN or infinity in row {row}, facet {facet}.")
-    return rows
+    def _checked(self, X: ArrayLike, *, fitted: bool = True) -> np.ndarray:
+        """X as floats. If `fitted`, its columns must be those that `fit` saw."""
+        rows = check_rows(X, self.n_features_in_ if fitted else None, choices=self._takes_choices)
+        if fitted and hasattr(self, "feature_names_in_") and (names := column_names(X)) is not None:
+            for k, (name, expected) in enumerate(zip(names, self.feature_names_in_, strict=True)):
+                if name != expected:
+                    raise ValueError(
+                        f"Column {k} of X is {name!r}, but the learner was fitted on {expected!r}."
+                    )
+        return rows
 
 
 def to_valid(weights: np.ndarray) -> np.ndarray:

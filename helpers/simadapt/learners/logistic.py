@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from simadapt.learners.base import check_rows
 from simadapt.learners.penalised import PenalisedLearner
 
 
@@ -52,7 +51,7 @@ class Logistic(PenalisedLearner):
     def probability(self, X: ArrayLike) -> np.ndarray:
         """The probability of each constraint, or of each odd-one-out answer."""
         check_is_fitted(self)
-        return np.exp(-self._loss(check_rows(X, self.n_features_in_, choices=True) @ self.coef_))
+        return np.exp(-self._loss(self._checked(X) @ self.coef_))
 
     def _centre(self, facets: int) -> np.ndarray:
         prior = np.zeros(facets) if self.prior is None else np.asarray(self.prior, dtype=float)

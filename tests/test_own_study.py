@@ -211,6 +211,14 @@ def test_new_items_from_a_file_match_those_from_a_frame(tmp_path):
     assert (distances.loc["x"] == 0).tolist() == [False, False, True]
 
 
+def test_a_failed_save_names_its_target_and_leaves_nothing(tmp_path):
+    (taken := tmp_path / "model.json").mkdir()
+    with pytest.raises(OSError) as failure:
+        Similarity.fit(load_study("simulated")).save(taken)
+    assert failure.value.filename == str(taken)
+    assert list(tmp_path.iterdir()) == [taken]
+
+
 def test_save_and_load_with_a_function_and_a_matrix(items, true_distances, tmp_path):
     def gap(u, v):
         return abs(u - v) ** 0.5

@@ -11,10 +11,10 @@ import pandas as pd
 from joblib.externals.loky import get_reusable_executor
 
 from simadapt import cli, load_study
+from simadapt.course.results import store_table
 from simadapt.experiments.stepwise import stepwise
 from simadapt.learners.names import PAPER_LEARNERS
 from simadapt.paper.comparison import PERMUTATIONS, SEED, constraint_sets
-from simadapt.storage import course_folder, write_atomically
 
 
 def protocol(scratch):
@@ -38,6 +38,5 @@ def minutes(run):
 if __name__ == "__main__":
     runs = {"the paper's protocol": protocol, "make run": course}
     table = pd.DataFrame({"run": list(runs), "minutes": map(minutes, runs.values())})
-    path = course_folder() / "figures" / "tables" / "benchmark_end_to_end.csv"
-    write_atomically(path, table.to_csv(index=False, float_format="%.3g", lineterminator="\n"))
+    store_table("benchmark_end_to_end", table, digits=3)
     print(table.round(1).to_string(index=False))

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from simadapt.course.results import store_table
 from simadapt.learners.logistic import Logistic
-from simadapt.storage import course_folder, write_atomically
 from simadapt.studies.shapes import load_shapes
 from simadapt.studies.things import load_things
 from simadapt.widgets.interview import Interview
@@ -66,6 +66,5 @@ if __name__ == "__main__":
         longest_wall_ms=("wall_ms", "max"),
         median_cpu_ms=("cpu_ms", "median"),
     )
-    text = table.to_csv(float_format="%.1f", lineterminator="\n")
-    write_atomically(course_folder() / "figures" / "tables" / "benchmark_interactive.csv", text)
+    store_table("benchmark_interactive", table.round(1).reset_index())
     print(table.round(1).to_string())

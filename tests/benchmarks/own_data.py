@@ -20,8 +20,8 @@ import pandas as pd
 from scipy.special import softmax
 
 from simadapt.constraints import ITEMS, TRIPLE, VOTES
+from simadapt.course.results import store_table
 from simadapt.similarity import Similarity
-from simadapt.storage import course_folder, write_atomically
 from simadapt.studies.loading import load_study
 
 SIZES = [(10_000, 100_000), (100_000, 1_000_000)]  # items, rows of judgments
@@ -93,8 +93,7 @@ def main(layouts):
                 size = {"layout": layout, "items": n_items, "judgments": n_rows}
                 rows.append(size | in_new_process(measure, Path(folder)))
             print(rows[-1], flush=True)
-    text = pd.DataFrame(rows).to_csv(index=False, float_format="%.3g", lineterminator="\n")
-    write_atomically(course_folder() / "figures" / "tables" / "benchmark_own_data.csv", text)
+    store_table("benchmark_own_data", pd.DataFrame(rows), digits=3)
 
 
 if __name__ == "__main__":

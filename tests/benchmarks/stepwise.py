@@ -12,10 +12,10 @@ import plain
 from threadpoolctl import threadpool_limits
 
 from simadapt import load_study, make_learner
+from simadapt.course.results import store_table
 from simadapt.experiments.stepwise import fit_times, shuffled
 from simadapt.learners.names import LEARNERS, PAPER_LEARNERS
 from simadapt.paper.comparison import constraint_sets
-from simadapt.storage import course_folder, write_atomically
 
 SAMPLES = 6
 # The loosest settings at which each solver reaches the optimum of these problems at all.
@@ -83,9 +83,8 @@ def main():
     table = passes.groupby("learner", sort=False).agg(totals | {"late_step_max_ms": "max"})
     table.loc["all eight"] = table[["fast_s", "plain_s"]].sum()
     table = table.assign(times_faster=table.plain_s / table.fast_s).reset_index()
-    for name, result in {"stepwise": table, "fit_times": table_3}.items():
-        path = course_folder() / "figures" / "tables" / f"benchmark_{name}.csv"
-        write_atomically(path, result.to_csv(index=False, float_format="%.4g"))
+    store_table("benchmark_stepwise", table, digits=4)
+    store_table("benchmark_fit_times", table_3, digits=4)
     print(table.round(2).to_string(index=False))
 
 

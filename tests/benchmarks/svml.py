@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from simadapt.course.results import store_table
 from simadapt.datasets.uci import SMALL_UCI_SETS, load_labelled
 from simadapt.experiments.svml_protocol import fit_seconds, scaled_split
 from simadapt.experiments.svml_search import grid_search
-from simadapt.storage import course_folder, write_atomically
 from simadapt.svml import SVML
 
 SPLITS = dict.fromkeys(SMALL_UCI_SETS, 3) | {"page": 1}
@@ -47,6 +47,5 @@ if __name__ == "__main__":
         table = pd.DataFrame([*pairs, all_of_gamma()]).groupby("dataset", sort=False).mean()
     table["times_faster"] = table["search_seconds"] / table["svml_seconds"]
     table.loc["geometric mean", "times_faster"] = np.exp(np.log(table["times_faster"]).mean())
-    text = table.to_csv(float_format="%.5g", lineterminator="\n")
-    write_atomically(course_folder() / "figures" / "tables" / "benchmark_svml.csv", text)
+    store_table("benchmark_svml", table.reset_index(), digits=5)
     print(table.round(2).to_string())

@@ -12,9 +12,9 @@ from importlib import import_module
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-import pandas as pd
 
 from simadapt import provenance
+from simadapt.course.results import store_table, stored_table
 from simadapt.plots.style import use_style
 from simadapt.storage import write_atomically
 
@@ -30,8 +30,7 @@ def run_experiment(name: str, folder: Path, n_jobs: int = -1) -> None:
     start = time.perf_counter()
     tables = experiment.compute(n_jobs)
     for table_name, table in tables.items():
-        text = table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
-        write_atomically(folder / "tables" / f"{table_name}.csv", text)
+        store_table(table_name, table, folder)
     record = {"settings": experiment.SETTINGS, "tables": list(tables)} | provenance.record()
     write_atomically(folder / "records" / f"{name}.json", json.dumps(record, indent=1) + "\n")
     draw_experiment(name, folder)
@@ -42,7 +41,7 @@ def draw_experiment(name: str, folder: Path) -> None:
     """Draw one experiment's figures from the tables in `folder`."""
     use_style()
     experiment = import_module(f"simadapt.paper.{name}")
-    figures = experiment.draw(lambda table: pd.read_csv(folder / "tables" / f"{table}.csv"))
+    figures = experiment.draw(lambda table: stored_table(table, folder))
     for figure_name, figure in figures.items():
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=150)

@@ -37,15 +37,17 @@ def sweep(
     sources = [path.read_bytes() for path in sorted(PACKAGE.glob("datasets/*.toml"))]
     version = (code_version(task.__module__), sources, library_versions())
     paths = [folder / f"{joblib.hash((version, dict(job)))}.json" for job in jobs]
-    waiting = {path: job for path, job in zip(paths, jobs, strict=True) if _read(path) is None}
+    frames = {path: _read(path) for path in paths}
+    waiting = {path: job for path, job in zip(paths, jobs, strict=True) if frames[path] is None}
     with progress_bar(label, total=len(jobs), done=len(jobs) - len(waiting)) as bar:
         if waiting:
             with _workers(n_jobs if len(waiting) > 1 else 1) as parallel:
                 calls = (joblib.delayed(_run)(task, job, path) for path, job in waiting.items())
                 for path, result in parallel(calls):
                     write_atomically(path, result)
+                    frames[path] = pd.DataFrame(json.loads(result))
                     bar.update()
-    return pd.concat([_read(path) for path in paths], ignore_index=True)
+    return pd.concat([frames[path] for path in paths], ignore_index=True)
 
 
 def code_version(module: str) -> str:

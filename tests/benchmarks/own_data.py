@@ -7,7 +7,6 @@ Python's start-up and imports, and peak memory includes them. "votes" is the wor
 items of every row have votes, so each row is three answers.
 """
 
-import resource
 import sys
 import tempfile
 import time
@@ -23,6 +22,7 @@ from simadapt.constraints import ITEMS, TRIPLE, VOTES
 from simadapt.course.results import store_table
 from simadapt.similarity import Similarity
 from simadapt.studies.loading import load_study
+from simadapt.svml.memory import peak_memory_gb
 
 SIZES = [(10_000, 100_000), (100_000, 1_000_000)]  # items, rows of judgments
 NUMERIC, CATEGORICAL = 40, 10
@@ -67,14 +67,13 @@ def measure(folder):
     planted = pd.Series(PLANTED).reindex(weights.index, fill_value=0)
     error = (weights / weights.sum() - planted / planted.sum()).abs().max()
     assert error < 0.03, "a fast fit must still be right"
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {
         "facets": len(weights),
         "load_seconds": loaded - start,
         "fit_seconds": end - loaded,
         "wall_seconds": end - start,
         "cpu_seconds": cpu,
-        "peak_gb": peak * (1 if sys.platform == "darwin" else 1024) / 1e9,
+        "peak_gb": peak_memory_gb(),
         "largest_share_error": error,
     }
 

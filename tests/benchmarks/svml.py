@@ -4,9 +4,6 @@ The two fits of each split run one after the other in this process, on one threa
 gamma takes many minutes, so that pair is left to figures/tables/svml_summary.csv.
 """
 
-import resource
-import sys
-
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -16,6 +13,7 @@ from simadapt.datasets.uci import SMALL_UCI_SETS, load_labelled
 from simadapt.experiments.svml_protocol import fit_seconds, scaled_split
 from simadapt.experiments.svml_search import grid_search
 from simadapt.svml import SVML
+from simadapt.svml.memory import peak_memory_gb
 
 SPLITS = dict.fromkeys(SMALL_UCI_SETS, 3) | {"page": 1}
 
@@ -36,8 +34,7 @@ def all_of_gamma():
     model = SVML(max_memory_gb=8, random_state=0)
     seconds = fit_seconds(model, features, labels)
     model.predict(features)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak_gb = peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    peak_gb = peak_memory_gb()
     return {"dataset": "gamma", "rows": len(labels), "svml_seconds": seconds, "peak_gb": peak_gb}
 
 

@@ -1,6 +1,5 @@
 """One image set from start to finish: train the network, fit the SVMs, score the test images."""
 
-import sys
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +9,7 @@ import pandas as pd
 from simadapt.datasets.images import load_images
 from simadapt.experiments.deep_comparison import error_table, find_mistakes, fit_svms, layer_widths
 from simadapt.experiments.deep_networks import trained_network
+from simadapt.svml.memory import peak_memory_gb
 
 
 def benchmark_images(
@@ -42,19 +42,7 @@ def benchmark_images(
         "network_cpu_seconds": network_seconds,
         "svm_cpu_seconds": fitted - start,
         "test_cpu_seconds": time.process_time() - fitted,
-        "peak_memory_gb": _peak_memory_gb(),
+        "peak_memory_gb": peak_memory_gb(),
     }
     tables = {"errors": errors, "widths": widths, "cost": pd.DataFrame([cost])}
     return pd.concat([rows.assign(dataset=dataset, table=name) for name, rows in tables.items()])
-
-
-def _peak_memory_gb() -> float:
-    """The most that this process has held so far, in earlier jobs too."""
-    if sys.platform == "win32":
-        import psutil
-
-        return psutil.Process().memory_info().peak_wset / 1e9
-    import resource
-
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9

@@ -23,6 +23,8 @@ EXACT_VALUES = 16_000_000  # a mean that would take more work than this is sampl
 SAMPLED_PAIRS = 200_000
 PYTHON_CALL_COST = 100  # a pair in a Python loop costs about this many vectorised values
 
+Normalisation = Literal["mean", "max", "deviation"]
+
 
 @dataclass(frozen=True)
 class Facet:
@@ -79,9 +81,7 @@ def facet_distances(
     return distances
 
 
-def normalise(
-    facet: Facet, items: pd.DataFrame, by: Literal["mean", "max", "deviation"] = "mean"
-) -> Facet:
+def normalise(facet: Facet, items: pd.DataFrame, by: Normalisation = "mean") -> Facet:
     """The facet, scaled so that its mean (or max, or standard deviation) over all pairs is 1.
 
     Exact over the distinct values where that is affordable, else from a fixed sample of pairs.

@@ -1,16 +1,14 @@
 """Other ways to cut the same items into facets (notebooks 09 and 16)."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from simadapt.facets import Facet, facet_distances, normalise
+from simadapt.constraints import TRIPLE
+from simadapt.facets import Facet, Normalisation, facet_distances, normalise
 from simadapt.studies.music import AUDIO_FACETS
 from simadapt.studies.study import Study
-
-Normalisation = Literal["mean", "max", "deviation"]
 
 
 def is_music(study: Study) -> bool:
@@ -49,9 +47,7 @@ def pair_distances(
     """A constraints x 2 x facets array: δ(s, a) and δ(s, b), with each facet normalised `by`."""
     ready = {id(facet) for facet in study.facets} if by == "mean" else set()
     scaled = [f if id(f) in ready else normalise(f, study.items, by) for f in facets]
-    s, a, b = (
-        study.items.index.get_indexer(constraints[c]) for c in ("anchor", "closer", "farther")
-    )
+    s, a, b = (study.items.index.get_indexer(constraints[c]) for c in TRIPLE)
     return np.stack([facet_distances(scaled, study.items, s, other) for other in (a, b)], axis=1)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from simadapt.constraints import ITEMS, remaining_distances
 from simadapt.studies.facet_file import FacetFile
 from simadapt.studies.folder import read_items_file
 from simadapt.studies.study import Study
@@ -74,12 +75,12 @@ def main() -> None:
 
     triplets = choose_triplets(plants.id.to_numpy(), rng)
     # A plant is the odd one out when the other two are the closest pair.
-    others = [study.distances(*np.delete(triplets, k, axis=1).T) for k in range(3)]
+    remaining = remaining_distances(study.distances, triplets)
     answers = []
     for subject, weights in planted.items():
-        apart = np.stack(others, axis=1) @ weights.to_numpy() / len(weights)
+        apart = remaining @ weights.to_numpy() / len(weights)
         odd = rng.multinomial(1, softmax(-SHARPNESS * apart, axis=1)).astype(bool)
-        table = pd.DataFrame(triplets, columns=["item1", "item2", "item3"])
+        table = pd.DataFrame(triplets, columns=ITEMS)
         answers.append(table.assign(odd=triplets[odd], subject=subject))
     pd.concat(answers).to_csv(FOLDER / "judgments.csv", index=False, lineterminator="\n")
 

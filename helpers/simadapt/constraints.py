@@ -5,11 +5,14 @@ and weight). Constraints are a table with one row per distinct (anchor, closer, 
 weight in votes, and `triplet`, a number shared by all constraints on the same three items.
 """
 
+from collections.abc import Callable
 from typing import Literal
 
 import networkx as nx
 import numpy as np
 import pandas as pd
+
+from simadapt.checks import require_choice
 
 ITEMS = ["item1", "item2", "item3"]
 VOTES = ["votes1", "votes2", "votes3"]
@@ -40,6 +43,17 @@ def triplet_numbers(triples: pd.DataFrame) -> np.ndarray:
     return pd.DataFrame(np.sort(codes, axis=1)).groupby([0, 1, 2]).ngroup().to_numpy()
 
 
+def remaining_distances(
+    distances: Callable[[np.ndarray, np.ndarray], np.ndarray], triplets: np.ndarray
+) -> np.ndarray:
+    """A triplets x 3 x facets array: row k is between the two items left if k is the odd one out.
+
+    `distances` takes two arrays of items, and returns pairs x facets.
+    """
+    left, right = triplets[:, [1, 2, 0]].ravel(), triplets[:, [2, 0, 1]].ravel()
+    return distances(left, right).reshape(len(triplets), 3, -1)
+
+
 def cancel_opposites(edges: pd.DataFrame) -> pd.DataFrame:
     """Remove the cycles of length 2: each vote cancels one vote for the opposite constraint."""
     mirrored = edges.rename(columns={"closer": "farther", "farther": "closer"})
@@ -65,8 +79,7 @@ def remove_cycles(
     Of `repeats` orders, the one that keeps the most votes wins. "undirected" also rejects cycles
     that ignore the edges' directions: that is the variant that gives the paper's count.
     """
-    if kind not in ("directed", "undirected"):
-        raise ValueError(f"kind must be 'directed' or 'undirected'; got {kind!r}.")
+    require_choice("kind", kind, "directed", "undirected")
     if repeats < 1:
         raise ValueError(f"repeats must be at least 1; got {repeats}.")
     graph, weights = pair_graph(constraints), constraints.weight.to_numpy()

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from simadapt.constraints import ITEMS, TRIPLE, VOTES, cancel_opposites, from_judgments
 from simadapt.evidence import Evidence
-from simadapt.learners.measures import violated
+from simadapt.learners.measures import predicted
 from simadapt.studies.study import Study
 
 SHOWN = 5
@@ -46,7 +46,7 @@ def worst_fitting(study: Study, given: Evidence, weights: np.ndarray) -> pd.Data
     """
     shortfall = -(given.X @ weights).min(axis=1) / np.abs(weights).sum()
     order = np.argsort(-given.votes * shortfall, kind="stable")[:SHOWN]
-    order = order[violated(given.X[order], weights).any(axis=1)]
+    order = order[~predicted(given.X[order], weights)]
     table = pd.DataFrame(
         {
             "row": study.source_rows[given.row[order]],

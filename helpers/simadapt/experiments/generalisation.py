@@ -10,7 +10,7 @@ import pandas as pd
 from simadapt.constraints import TRIPLE
 from simadapt.experiments.held_out import Model
 from simadapt.experiments.sweep import sweep
-from simadapt.learners.measures import parked_share, shares
+from simadapt.learners.measures import moved_share, parked_share
 from simadapt.learners.names import ADDED_LEARNERS, LEARNERS, make_learner
 from simadapt.studies.ablations import facet_choices, feature_vectors, pair_distances
 from simadapt.studies.study import Study
@@ -92,7 +92,7 @@ def resample_weights(
     weight = votes if name in ADDED_LEARNERS else None
     learner = make_learner(name).fit(X, sample_weight=weight, groups=triplets)
     others = learner.bootstrap_weights(resamples, seed)
-    moved = np.abs(shares(others) - shares(learner.weights_)).sum(axis=1) / 2
+    moved = moved_share(learner.weights_, others)
     with warnings.catch_warnings(action="ignore"):  # equal weights have no correlation: NaN
         correlation = np.corrcoef(learner.weights_, others)[0, 1:].mean()
     row = {

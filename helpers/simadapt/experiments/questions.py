@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import entr, softmax
 
 from simadapt.checks import require_choice
+from simadapt.constraints import remaining_distances
 from simadapt.learners.base import to_valid
 from simadapt.learners.logistic import Logistic
 from simadapt.learners.measures import typical_size
@@ -22,8 +23,7 @@ RULES: tuple[Rule, ...] = ("random", "entropy", "information gain")
 
 def as_questions(study: Study, triplets: np.ndarray) -> np.ndarray:
     """A questions x 3 x facets array, from a questions x 3 array of item ids."""
-    left, right = triplets[:, [1, 2, 0]].ravel(), triplets[:, [2, 0, 1]].ravel()
-    return study.distances(left, right).reshape(len(triplets), 3, -1)
+    return remaining_distances(study.distances, triplets)
 
 
 def answer_rows(questions: np.ndarray, odd: np.ndarray) -> np.ndarray:

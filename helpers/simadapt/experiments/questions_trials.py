@@ -8,10 +8,10 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import softmax
 
-from simadapt.constraints import ITEMS, VOTES, triplet_numbers
+from simadapt.constraints import ITEMS, VOTES, remaining_distances, triplet_numbers
 from simadapt.experiments.intervals import corrected_t
 from simadapt.experiments.questions import RULES, Questioner, Rule, answer_rows, as_questions
-from simadapt.learners.measures import violated
+from simadapt.learners.measures import predicted
 from simadapt.studies.loading import load_study
 from simadapt.studies.shapes import random_triplets
 from simadapt.studies.study import Study
@@ -30,8 +30,8 @@ class Trial(NamedTuple):
 
     def accuracy(self, weights: np.ndarray) -> float:
         """The percentage of the unseen answers that these weights predict."""
-        wrong = violated(self.test_rows, weights).any(axis=1)
-        return float(100 * np.average(~wrong, weights=self.test_votes))
+        right = predicted(self.test_rows, weights)
+        return float(100 * np.average(right, weights=self.test_votes))
 
 
 def simulated_trial(facets: int, consistency: float, seed: int) -> Trial:
@@ -45,7 +45,7 @@ def simulated_trial(facets: int, consistency: float, seed: int) -> Trial:
     rng = np.random.default_rng(seed)
     features = rng.normal(size=(SIMULATED_ITEMS, facets))
     triplets = random_triplets(SIMULATED_ITEMS, POOL + HELD_OUT, rng)
-    questions = np.abs(features[triplets[:, [1, 2, 0]]] - features[triplets[:, [2, 0, 1]]])
+    questions = remaining_distances(lambda a, b: np.abs(features[a] - features[b]), triplets)
     distances = questions @ rng.dirichlet(np.ones(facets))
     sharpness = brentq(lambda s: softmax(-s * distances, 1).max(1).mean() - consistency, 0, 1e9)
     said = (rng.gumbel(size=distances.shape) - sharpness * distances).argmax(axis=1)

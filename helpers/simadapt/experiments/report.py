@@ -14,7 +14,7 @@ from simadapt.experiments.diagnostics import Contradictions, contradictions, wor
 from simadapt.experiments.intervals import corrected_t
 from simadapt.experiments.subjects import PULLS, by_subject, personal_coefficients
 from simadapt.learners.base import Learner, to_valid
-from simadapt.learners.measures import parked_share, violated
+from simadapt.learners.measures import parked_share, predicted, violated
 from simadapt.learners.names import make_learner
 from simadapt.similarity import Similarity
 from simadapt.studies.study import Study
@@ -188,21 +188,17 @@ def cross_validate(
         uniform = np.ones(given.X.shape[-1])
         learned = train.teach(model).weights_ if len(train) else uniform
         hits = {
-            LEARNED: _predicted(test.X, learned),
-            UNIFORM: _predicted(test.X, uniform),
+            LEARNED: predicted(test.X, learned),
+            UNIFORM: predicted(test.X, uniform),
             "gain with ties guessed": _guessed(test.X, learned) - _guessed(test.X, uniform),
         }
         if subject_of_row is not None:
             personal = personal_coefficients(given[training[given.triplet]], subject_of_row, rng)
             hits[PERSONAL] = np.zeros(len(test))
             for subject, own in by_subject(test, subject_of_row):
-                hits[PERSONAL][own] = _predicted(test.X[own], to_valid(personal[subject]))
+                hits[PERSONAL][own] = predicted(test.X[own], to_valid(personal[subject]))
         folds.append({name: 100 * np.average(h, weights=test.votes) for name, h in hits.items()})
     return pd.DataFrame(folds)
-
-
-def _predicted(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.asarray(~violated(X, weights).any(axis=1))
 
 
 def _guessed(X: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from simadapt.experiments.summaries import RUN
 from simadapt.experiments.sweep import sweep
-from simadapt.learners.measures import parked_share, shares, violated
+from simadapt.learners.measures import moved_share, parked_share, violated
 from simadapt.learners.names import ADDED_LEARNERS, LEARNERS, make_learner
 
 
@@ -67,7 +67,7 @@ def stepwise_pass(
 ) -> pd.DataFrame:
     path = weight_path(learner, shuffled(X, seed, permutation), stride, **params)
     weights = path.to_numpy()
-    moved = np.abs(np.diff(shares(weights), axis=0, prepend=shares(weights[:1]))).sum(axis=1) / 2
+    moved = np.append(0.0, moved_share(weights[:-1], weights[1:]))
     return pd.DataFrame(
         {
             "learner": learner,

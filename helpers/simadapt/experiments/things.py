@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold
 
 from simadapt.learners.logistic import Logistic, log_loss
-from simadapt.learners.measures import violated
+from simadapt.learners.measures import predicted
 from simadapt.studies.loading import load_study
 from simadapt.studies.study import Study
 
@@ -74,7 +74,7 @@ def tally(
     for person, X in test.by_person():
         v = (personal or {}).get(person, common)
         loss = log_loss(X @ v).sum()
-        rows.append((person, len(X), np.sum(~violated(X, v).any(axis=1)), loss))
+        rows.append((person, len(X), predicted(X, v).sum(), loss))
     return pd.DataFrame(rows, columns=["subject", "answers", "predicted", "loss"])
 
 

@@ -10,6 +10,11 @@ def violated(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return X @ weights <= TIE * (np.abs(X) @ np.abs(weights))
 
 
+def predicted(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Which answers have all of their constraints satisfied. X is answers x rivals x facets."""
+    return np.asarray(~violated(X, weights).any(axis=1))
+
+
 def unopposed(X: np.ndarray) -> np.ndarray:
     """The facets that no constraint opposes: weight on them can never cause a violation."""
     return np.asarray((X >= 0).all(axis=0))
@@ -18,6 +23,11 @@ def unopposed(X: np.ndarray) -> np.ndarray:
 def shares(weights: np.ndarray) -> np.ndarray:
     """Weights (along the last axis) as shares of their absolute sum, to compare any two scales."""
     return weights / np.abs(weights).sum(axis=-1, keepdims=True)
+
+
+def moved_share(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The share of the weight that sits on another facet afterwards."""
+    return np.abs(shares(after) - shares(before)).sum(axis=-1) / 2
 
 
 def parked_share(X: np.ndarray, weights: np.ndarray) -> np.ndarray:

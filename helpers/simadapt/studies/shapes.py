@@ -3,12 +3,13 @@
 They are the items of notebook 11's panel, and stand in for THINGS in notebook 10.
 """
 
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from simadapt.constraints import ITEMS, VOTES
+from simadapt.constraints import ITEMS, VOTES, remaining_distances
 from simadapt.facets import Facet, facet_distances, normalise
 from simadapt.studies.study import Study
 
@@ -54,8 +55,7 @@ def _simulate_answers(items: pd.DataFrame, rng: np.random.Generator) -> pd.DataF
     subject = np.repeat(np.arange(PEOPLE), rng.integers(FEWEST_ANSWERS, MOST_ANSWERS + 1, PEOPLE))
     triplets = random_triplets(len(items), len(subject), rng)
     facets = [normalise(facet, items) for facet in FACETS]
-    left, right = triplets[:, [1, 2, 0]].ravel(), triplets[:, [2, 0, 1]].ravel()
-    remaining = facet_distances(facets, items, left, right).reshape(len(triplets), 3, -1)
+    remaining = remaining_distances(partial(facet_distances, facets, items), triplets)
     oddness = -np.einsum("tkf,tf->tk", remaining, people[subject])
     odd = (oddness + rng.gumbel(size=oddness.shape)).argmax(axis=1)
     judgments = pd.DataFrame(items.index.to_numpy()[triplets], columns=ITEMS)

@@ -4,13 +4,14 @@ Clips belong to hidden styles, which set their features and tags. Listeners' wei
 around the planted ones, and each vote is a noisy choice.
 """
 
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from simadapt.constraints import ITEMS, VOTES
+from simadapt.constraints import ITEMS, VOTES, remaining_distances
 from simadapt.facets import facet_distances, normalise
 from simadapt.studies.music import music_facets, music_items
 from simadapt.studies.study import Study
@@ -103,8 +104,7 @@ def _votes(items: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     listeners = shared * rng.lognormal(0, DISAGREEMENT, (LISTENERS, len(facets)))
     listeners /= listeners.sum(axis=1, keepdims=True)
     # An item is the odd one out when the other two are the closest pair.
-    others = [(triplets[:, i], triplets[:, j]) for i, j in ((1, 2), (0, 2), (0, 1))]
-    apart = np.stack([facet_distances(facets, items, *pair) for pair in others], axis=1)
+    apart = remaining_distances(partial(facet_distances, facets, items), triplets)
     voters = listeners[rng.integers(LISTENERS, size=(len(triplets), VOTES_PER_TRIPLET))]
     oddness = -SHARPNESS * np.einsum("tif,tvf->tvi", apart, voters)
     odd = (oddness + rng.gumbel(size=oddness.shape)).argmax(axis=2)

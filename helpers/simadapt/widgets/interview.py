@@ -6,7 +6,7 @@ import pandas as pd
 from simadapt.constraints import ITEMS
 from simadapt.experiments.questions import Questioner, answer_rows, as_questions
 from simadapt.learners.base import to_valid
-from simadapt.learners.measures import violated
+from simadapt.learners.measures import predicted
 from simadapt.studies.shapes import random_triplets
 from simadapt.studies.study import Study
 
@@ -78,7 +78,7 @@ class Interview:
         """How many of the answers the present weights reproduce."""
         asked, odd = self._answers()
         rows = answer_rows(self._pool[asked], odd)
-        return int(np.sum(~violated(rows, self.weights.to_numpy()).any(axis=1)))
+        return int(predicted(rows, self.weights.to_numpy()).sum())
 
     def neighbours(self, item: str, k: int = 5) -> pd.Series:
         """The distances to the k items that are nearest to `item` under the present weights."""

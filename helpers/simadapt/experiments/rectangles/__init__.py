@@ -1,1 +1,0 @@
-"""Five networks on the real rectangles, with the starting widths as a control."""

@@ -1,1 +1,0 @@
-"""A width for each source of features, on THINGS (notebook 15)."""

@@ -1,1 +1,0 @@
-"""The controls and rivals of SVML, and the talk's own algorithm, on the talk's UCI sets."""

@@ -7,12 +7,13 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 from simadapt import Logistic, Study, analyse
-from simadapt.analysis import budget, weight_table
+from simadapt.analysis import weight_table
 from simadapt.analysis.evidence import triples_of
-from simadapt.analysis.ladder import COMBINED, EMBEDDING, LEARNED, LOWER, UPPER, noise_ceiling
-from simadapt.analysis.worth import without
-from simadapt.experiments.explaining.planted import coverage_job, planted_study
+from simadapt.experiments.report._planted import coverage_job, planted_study
 from simadapt.learners.uncertainty import Uncertainty
+from simadapt.report import _budget as budget
+from simadapt.report._importance import without
+from simadapt.report._scores import COMBINED, EMBEDDING, LEARNED, LOWER, UPPER, noise_ceiling
 from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 
 

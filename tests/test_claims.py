@@ -10,10 +10,10 @@ from scipy import stats
 from simadapt import make_learner, stepwise
 from simadapt.experiments import stored_table
 from simadapt.experiments.comparison import CLAIMS, TABLES, ActiveSet, OriginalLibLinear, judge
-from simadapt.experiments.comparison.bound import is_conflict, least_violations
 from simadapt.experiments.comparison.claims import claims
 from simadapt.experiments.comparison.full_size import audit
-from simadapt.experiments.comparison.passes import audited_passes
+from simadapt.experiments.comparison.sets import is_conflict, least_violations
+from simadapt.experiments.comparison.settings import audited_passes
 from simadapt.experiments.comparison.verdicts import Band, Claim, outcomes
 from simadapt.experiments.tables import store_table
 

@@ -145,7 +145,7 @@ def write(name, *cells, **metadata):
 
 @pytest.fixture
 def no_book(monkeypatch):
-    monkeypatch.setattr("simadapt.course.pages.build_book", lambda *_: "index.html")
+    monkeypatch.setattr("simadapt.course.book.build_book", lambda *_: "index.html")
 
 
 def test_a_run_may_be_repeated_until_its_notebook_is_edited(tiny, no_book, capsys):
@@ -158,7 +158,7 @@ def test_a_run_may_be_repeated_until_its_notebook_is_edited(tiny, no_book, capsy
 
 
 def test_a_folder_of_released_runs_is_still_ours(tiny, tmp_path):
-    shutil.copytree(Path(__file__).with_name("released") / "run_folder", "runs")
+    shutil.copytree(Path(__file__).with_name("released") / "0.1/run_folder", "runs")
     write("other.ipynb", new_markdown_cell(""), new_code_cell("1 + 1"))  # no title, no language
     refuse_to_replace([*book_files(Path("runs")), *run_files(Path("runs"), "tiny")])
     assert main(["run", "other.ipynb"]) == 0

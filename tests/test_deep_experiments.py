@@ -8,8 +8,8 @@ from scipy.spatial.distance import cdist
 from simadapt.datasets.images import load_images
 from simadapt.experiments.deep_features import benchmark as deep_benchmark
 from simadapt.experiments.deep_features import full_size as deep_features
-from simadapt.experiments.deep_features.networks import trained_network
-from simadapt.experiments.deep_features.replicates import against_svml
+from simadapt.experiments.deep_features.benchmark import against_svml, trained_network
+from simadapt.experiments.deep_features.sources import compare_widths
 from simadapt.experiments.deep_features.svms import (
     error_table,
     find_mistakes,
@@ -17,7 +17,6 @@ from simadapt.experiments.deep_features.svms import (
     fit_svms,
     layer_widths,
 )
-from simadapt.experiments.sources.trials import compare_widths
 from simadapt.experiments.tables import stored_table
 from simadapt.svml.autoencoder import StackedDenoisingAutoencoder
 

@@ -9,14 +9,16 @@ from scipy.optimize import approx_fprime
 from simadapt import load_study, make_learner
 from simadapt.analysis import cross_validation as held_out
 from simadapt.analysis.constraint_sets import at_most, selected_rows
-from simadapt.analysis.cross_validation import Model, chosen_inside, cross_validate, fold_numbers
-from simadapt.analysis.intervals import corrected_t
-from simadapt.analysis.protocol import shuffled, stepwise
-from simadapt.analysis.summaries import point_clouds, scorecard
+from simadapt.analysis.cross_validation import (
+    Model,
+    chosen_inside,
+    corrected_t,
+    cross_validate,
+    fold_numbers,
+)
+from simadapt.analysis.protocol import point_clouds, scorecard, shuffled, stepwise
 from simadapt.datasets import magnatagatune
-from simadapt.learners.blend import Blend
-from simadapt.learners.kernel_ranker import KernelRanker
-from simadapt.learners.mahalanobis import Mahalanobis
+from simadapt.learners._richer import Blend, KernelRanker, Mahalanobis
 from simadapt.learners.solver.programs import widest_margin
 
 pytestmark = pytest.mark.usefixtures("empty_cache")

@@ -7,12 +7,12 @@ import pytest
 
 from simadapt import Study, load_study
 from simadapt.experiments import stored_table
-from simadapt.experiments.asking import full_size as asking
-from simadapt.experiments.asking import trials as races
 from simadapt.experiments.comparison import full_size as comparison
 from simadapt.experiments.comparison import sets, settings
 from simadapt.experiments.generalisation import full_size as generalisation
 from simadapt.experiments.generalisation import models
+from simadapt.experiments.questions import _race as races
+from simadapt.experiments.questions import full_size as asking
 from simadapt.experiments.running import run_experiment
 from simadapt.experiments.tables import FIGURES
 from simadapt.experiments.things import full_size as things

@@ -6,9 +6,8 @@ from scipy import ndimage, stats
 from scipy.spatial import ConvexHull
 
 from simadapt.datasets import images_generated
-from simadapt.datasets.amat import read_amat
 from simadapt.datasets.download import DataUnavailable
-from simadapt.datasets.images import IMAGE_SETS, load_images
+from simadapt.datasets.images import IMAGE_SETS, load_images, read_amat
 
 
 def boxes(images):

@@ -13,16 +13,19 @@ from simadapt.course.catalogue import find_notebooks
 from simadapt.storage import PACKAGE
 
 LAYERS = [
-    "checks progress provenance released storage",
+    "_likelihoods _style checks progress provenance released storage",
     "datasets",
     "reading",
+    "features",
     "studies",
     "learners svml",
     "analysis",
+    "collecting",
+    "report",
     "plots widgets",
     "experiments",
     "course",
-    "commands __init__ __main__",
+    "commands _retired __init__ __main__",
 ]
 LEVEL = {name: k for k, names in enumerate(LAYERS) for name in names.split()}
 
@@ -45,10 +48,15 @@ def test_imports_run_downwards():
 
 @pytest.mark.parametrize("folder", ["learners", "svml"])
 def test_learners_know_arrays_only(folder):
-    assert {part for home, part, _ in imports() if home == folder} <= {folder, "checks"}
+    assert {part for home, part, _ in imports() if home == folder} <= {
+        folder,
+        "_likelihoods",
+        "checks",
+        "released",
+    }
 
 
-def test_notebooks_import_only_what_ten_modules_offer():
+def test_notebooks_import_only_what_a_dozen_modules_offer():
     modules = set()
     for path in find_notebooks([]):
         text = "\n".join(cell.source for cell in nbformat.read(path, 4).cells)
@@ -56,7 +64,7 @@ def test_notebooks_import_only_what_ten_modules_offer():
             modules.add(module)
             offered = {*import_module(module).__all__, *(LEVEL if module == "simadapt" else ())}
             assert set(re.findall(r"\w+", re.sub(r" as \w+", "", names))) <= offered, path.name
-    assert len(modules) <= 10 and all(module.count(".") <= 1 for module in modules)
+    assert len(modules) <= 12 and all(module.count(".") <= 1 for module in modules)
 
 
 @pytest.mark.parametrize("name", simadapt.__all__)

@@ -12,16 +12,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simadapt.analysis import budget
+from simadapt._retired import cross_validate
 from simadapt.analysis.evidence import evidence_for, triples_of
-from simadapt.analysis.report import GAIN, LEARNED, PERSONAL_GAIN, UNIFORM, analyse, make_report
-from simadapt.analysis.report_text import report_text, weights_csv
-from simadapt.analysis.retired import cross_validate
 from simadapt.analysis.similarity import Similarity
 from simadapt.commands import fit
 from simadapt.learners.base import Learner, to_valid
 from simadapt.learners.names import make_learner
-from simadapt.plots.weights import plot_weights
+from simadapt.plots.learners import plot_weights
+from simadapt.report import _budget as budget
+from simadapt.report._analysis import GAIN, LEARNED, PERSONAL_GAIN, UNIFORM, analyse, make_report
+from simadapt.report._text import report_text, weights_csv
 from simadapt.storage import course_folder
 from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 from simadapt.studies.loading import load_study

@@ -5,15 +5,16 @@ import pytest
 from nbclient import NotebookClient
 
 from simadapt.analysis.similarity import Similarity
+from simadapt.collecting import _saving as saving
+from simadapt.collecting._interview import Interview
+from simadapt.collecting._saving import save
 from simadapt.storage import course_folder
 from simadapt.studies.constraints import ITEMS, VOTES
 from simadapt.studies.loading import load_study
 from simadapt.studies.shapes import load_shapes
 from simadapt.studies.study import Study
-from simadapt.widgets import question_panel, saving
-from simadapt.widgets.interview import Interview
+from simadapt.widgets import question_panel
 from simadapt.widgets.panel import NOT_LIVE, Panel
-from simadapt.widgets.saving import save
 
 
 @pytest.fixture(scope="module")

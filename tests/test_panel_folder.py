@@ -15,11 +15,12 @@ import pytest
 from PIL import Image
 
 from simadapt.analysis.similarity import Similarity
+from simadapt.collecting import _answer_files as answer_file
 from simadapt.commands.main import main
 from simadapt.storage import course_folder
 from simadapt.studies import load_shapes, load_unanswered
 from simadapt.studies.loading import load_study
-from simadapt.widgets import FolderInterview, Interview, StudyPanel, answer_file, save
+from simadapt.widgets import FolderInterview, Interview, StudyPanel, save
 
 IDS = [f"{k:03}" for k in range(20)]
 
@@ -156,7 +157,7 @@ def test_two_panels_under_one_name_lose_nothing(folder):
 
 WRITER = """import sys
 from pathlib import Path
-from simadapt.widgets.answer_file import Answer, AnswerFile
+from simadapt.collecting._answer_files import Answer, AnswerFile
 file = AnswerFile(Path(sys.argv[1]), "Ann", anchored=False)
 print(flush=True), input()
 for k in range(60):

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from scipy.special import softmax
 
-from simadapt.analysis.questions import (
+from simadapt.collecting._questions import (
     RULES,
     Questioner,
     answer_rows,
@@ -13,7 +13,7 @@ from simadapt.analysis.questions import (
     entropy,
     information_gain,
 )
-from simadapt.experiments.asking.trials import (
+from simadapt.experiments.questions._race import (
     learning_curve,
     race_results,
     recorded_trial,

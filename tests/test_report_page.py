@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from simadapt.analysis import report as reports
 from simadapt.commands.main import main
-from simadapt.experiments.explaining.planted import planted_study
+from simadapt.experiments.report._planted import planted_study
+from simadapt.report import _analysis as reports
 from simadapt.studies.constraints import ITEMS
 
 SCRIPT = "<script>document.title='run'</script>"

@@ -8,8 +8,7 @@ import pytest
 from sklearn.datasets import load_wine
 from sklearn.preprocessing import scale
 
-from simadapt.svml.itml import itml, itml_metric
-from simadapt.svml.lmnn import lmnn
+from simadapt.svml._neighbour_metrics import itml, itml_metric, lmnn
 
 RECORD = json.loads((Path(__file__).parent / "reference" / "metric_learn.json").read_text())
 FEATURES, LABELS = scale(load_wine().data[:, :5]), load_wine().target

@@ -7,17 +7,13 @@ import pytest
 from scipy import stats
 from sklearn.datasets import make_blobs
 
-from simadapt.datasets.benchmark_tables import RARE_CLASS_SETS
 from simadapt.datasets.download import DataUnavailable
-from simadapt.datasets.uci import BUNDLED_SETS, load_labelled
-from simadapt.experiments.classification import metric_first as svml_two_step
-from simadapt.experiments.classification.benchmark import METHODS, overall, run_benchmark, summarise
-from simadapt.experiments.classification.contestants import CONTESTANTS, contest
-from simadapt.experiments.classification.own_table import load_problem
-from simadapt.experiments.classification.paired import compare
-from simadapt.experiments.classification.problems import GENERATORS
-from simadapt.experiments.classification.protocol import scaled_split, split_numbers
-from simadapt.experiments.classification.talk import PARTS, STRENGTH, talk_svml
+from simadapt.datasets.uci import BUNDLED_SETS, RARE_CLASS_SETS, load_labelled
+from simadapt.experiments.svml import _contestants as svml_two_step
+from simadapt.experiments.svml._benchmark import METHODS, compare, overall, run_benchmark, summarise
+from simadapt.experiments.svml._contestants import CONTESTANTS, PARTS, STRENGTH, contest, talk_svml
+from simadapt.experiments.svml._problems import GENERATORS, load_problem
+from simadapt.experiments.svml._protocol import scaled_split, split_numbers
 from simadapt.experiments.tables import stored_table
 from simadapt.storage import course_folder
 
@@ -198,7 +194,7 @@ def test_a_set_with_one_split_leaves_only_the_interval_across_sets():
 
 @pytest.mark.parametrize("name", ["svml_controls", "svml_tables"])
 def test_stored_pairs_follow_from_the_stored_splits(name):
-    experiment = import_module(f"simadapt.experiments.{name}.full_size")
+    experiment = import_module(f"simadapt.experiments.svml.{name}")
     for table_name, table in experiment.summaries(stored_table(f"{name}_splits")).items():
         pd.testing.assert_frame_equal(stored_table(table_name), table, atol=1e-3, rtol=1e-3)
 

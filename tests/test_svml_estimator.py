@@ -11,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from simadapt.experiments.classification.problems import moons, survey, xor
-from simadapt.svml import SVML, kernel, memory, metrics
+from simadapt.experiments.svml._problems import moons, survey, xor
+from simadapt.svml import SVML, memory, metrics
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -81,10 +81,8 @@ def test_finds_the_two_features_of_an_xor(metric):
 
 def test_grouped_scales_favour_the_informative_group_and_distances_are_computed_once(monkeypatch):
     features, labels = xor(200, seed=0, n_features=8)
-    calls = []
-    monkeypatch.setattr(
-        metrics, "squared_distances", lambda *a: calls.append(1) or kernel.squared_distances(*a)
-    )
+    calls, measure = [], metrics.squared_distances
+    monkeypatch.setattr(metrics, "squared_distances", lambda *a: calls.append(1) or measure(*a))
     groups = ["signal"] * 2 + ["noise"] * 6
     model = SVML("grouped", feature_groups=groups, random_state=0)
     model.fit(features.astype(np.float32), labels)
@@ -254,7 +252,7 @@ def test_prediction_never_holds_the_whole_kernel(data, monkeypatch):
     model = SVML(random_state=0).fit(*data)
     many = np.tile(data[0], (300, 1))
     expected = np.tile(model.decision_function(data[0]), 300)
-    monkeypatch.setattr(kernel, "CHUNK_ENTRIES", 10_000)
+    monkeypatch.setattr(metrics, "CHUNK_ENTRIES", 10_000)
     tracemalloc.start()
     decisions = model.decision_function(many)
     peak = tracemalloc.get_traced_memory()[1]

@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from simadapt.experiments.classification.talk import PlainPenalty
+from simadapt.experiments.svml._contestants import PlainPenalty
 from simadapt.svml import svm
-from simadapt.svml.descent import PenalisedLoss
 from simadapt.svml.metrics import DiagonalMetric, FullMetric, GroupedMetric
-from simadapt.svml.objective import Fold, ValidationLoss
+from simadapt.svml.objective import Fold, PenalisedLoss, ValidationLoss
 from simadapt.svml.svm import solve_svm
 
 

@@ -9,11 +9,11 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import LeaveOneOut, train_test_split
 
 from simadapt.datasets.uci import UCI_SETS, load_labelled
-from simadapt.experiments.classification.problems import moons
-from simadapt.experiments.classification.protocol import scaled_split
+from simadapt.experiments.svml._problems import moons
+from simadapt.experiments.svml._protocol import scaled_split
 from simadapt.experiments.tables import stored_table
 from simadapt.svml import SVML
-from simadapt.svml.spread import find_wild_rows
+from simadapt.svml.inputs import find_wild_rows
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_iris
 
-from simadapt.experiments.classification.problems import moons, survey, xor
+from simadapt.experiments.svml._problems import moons, survey, xor
 from simadapt.svml import SVML, landmarks, memory
 from simadapt.svml.landmarks import solve_on_landmarks
 

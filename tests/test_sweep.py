@@ -67,7 +67,7 @@ def test_results_are_keyed_by_the_code_that_a_task_imports(tmp_path, monkeypatch
         return fingerprints.code_version("simadapt.analysis.protocol")
 
     before = version_after("learners/solver/ldl.py", "# a comment\n")
-    assert version_after("plots/style.py", "x = 1\n") == before
+    assert version_after("_style.py", "x = 1\n") == before
     assert version_after("learners/solver/ldl.py", "x = 1\n") != before
 
 

@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from simadapt.reading.facet_file import FacetFile
 from simadapt.studies.constraints import ITEMS, remaining_distances
-from simadapt.studies.folder import read_items_file
+from simadapt.studies.loading import read_items_file
 from simadapt.studies.study import Study
 
 FOLDER = Path(__file__).parent

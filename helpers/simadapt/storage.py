@@ -1,12 +1,14 @@
 """Where files live, and how they are written: whole or not at all."""
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import pandas as pd
 import pooch
 
 PACKAGE = Path(__file__).parent
@@ -53,3 +55,12 @@ def write_atomically(path: str | Path, content: str | bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    """The table as CSV. Text that a spreadsheet would take for a formula gets an apostrophe."""
+
+    def as_text(cell: object) -> object:
+        return re.sub(r"^(?=\s*[=+\-@])", "'", cell) if isinstance(cell, str) else cell
+
+    return str(table.map(as_text).to_csv(index=False, float_format="%.6g", lineterminator="\n"))

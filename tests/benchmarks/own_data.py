@@ -19,9 +19,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from simadapt.analysis.report import analyse
 from simadapt.analysis.similarity import Similarity
 from simadapt.experiments.tables import store_table, stored_table
+from simadapt.report._analysis import analyse
 from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 from simadapt.studies.loading import load_study
 from simadapt.svml.memory import peak_memory_gb

@@ -9,8 +9,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from simadapt.datasets.uci import SMALL_UCI_SETS, load_labelled
-from simadapt.experiments.classification.contestants import CONTESTANTS
-from simadapt.experiments.classification.protocol import fit_seconds, scaled_split
+from simadapt.experiments.svml._contestants import CONTESTANTS
+from simadapt.experiments.svml._protocol import fit_seconds, scaled_split
 from simadapt.experiments.tables import store_table
 
 SPLITS = dict.fromkeys(SMALL_UCI_SETS, 3) | {"page": 1}

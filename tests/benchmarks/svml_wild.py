@@ -12,7 +12,7 @@ from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 from simadapt.datasets.uci import load_labelled
-from simadapt.experiments.classification.problems import clusters
+from simadapt.experiments.svml._problems import clusters
 from simadapt.experiments.tables import store_table
 from simadapt.svml import SVML
 

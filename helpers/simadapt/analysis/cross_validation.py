@@ -1,4 +1,4 @@
-"""Nested cross-validation over constraints (notebooks 09 and 16).
+"""Cross-validation: its folds, its intervals, and the nested protocol (notebooks 09 and 16).
 
 A model's settings are chosen by an inner cross-validation on the training folds alone. Inner and
 outer folds keep each triplet's constraints together.
@@ -9,18 +9,70 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
 from sklearn.model_selection import ParameterGrid
 
-from simadapt.analysis.intervals import corrected_t, no_narrower_than_binomial
-from simadapt.analysis.splits import random_folds
 from simadapt.analysis.sweeps import sweep
-from simadapt.learners.blend import Blend
-from simadapt.learners.kernel_ranker import KernelRanker
-from simadapt.learners.mahalanobis import Mahalanobis
+from simadapt.learners._richer import Blend, KernelRanker, Mahalanobis
 from simadapt.learners.measures import falls_short, violated
 from simadapt.learners.names import as_learner, labelled
 from simadapt.studies.constraints import ITEMS, TRIPLE, is_anchored, triplet_numbers
 from simadapt.studies.study import Study
+
+
+def random_places(groups: np.ndarray, seed: int | np.random.Generator) -> np.ndarray:
+    """For each row, its group's place in a random order of the groups, from 0."""
+    distinct, codes = np.unique(groups, return_inverse=True)
+    return np.random.default_rng(seed).permutation(len(distinct))[codes]
+
+
+def random_folds(groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """A fold for each row, the same within a group."""
+    places = random_places(groups, seed)
+    if (count := places.max(initial=-1) + 1) < folds:
+        raise ValueError(f"{folds} folds need {folds} triplets or more; there are {count}.")
+    return places % folds
+
+
+class Estimate(NamedTuple):
+    mean: float
+    low: float
+    high: float
+    p_value: float  # two-sided, against a mean of 0: of use for paired differences
+
+
+def corrected_t(scores: ArrayLike, test_to_train: float) -> Estimate:
+    """The mean of per-split scores with a 95% interval, by Nadeau and Bengio's corrected t.
+
+    Splits share training rows, so their scores are correlated. The correction widens the variance
+    of the mean from s²/n to s²(1/n + test rows / training rows). One split gives no interval.
+    """
+    values = np.asarray(scores, dtype=float)
+    n, mean = len(values), float(values.mean())
+    if n < 2:
+        return Estimate(mean, np.nan, np.nan, np.nan)
+    error = float(np.sqrt(values.var(ddof=1) * (1 / n + test_to_train)))
+    if error == 0:
+        return Estimate(mean, mean, mean, float(mean == 0))
+    half_width = float(stats.t.ppf(0.975, n - 1)) * error
+    p_value = float(2 * stats.t.sf(abs(mean) / error, n - 1))
+    return Estimate(mean, mean - half_width, mean + half_width, p_value)
+
+
+def no_narrower_than_binomial(percent: Estimate, trials: float) -> Estimate:
+    """A percentage's interval, widened to hold Wilson's for this many independent trials.
+
+    A few folds can agree by luck, and their spread then understates the noise of counting.
+    """
+    share, z2 = percent.mean / 100, stats.norm.ppf(0.975) ** 2
+    middle = (trials * share + z2 / 2) / (trials + z2)
+    half_width = np.sqrt(z2 * (trials * share * (1 - share) + z2 / 4)) / (trials + z2)
+    return percent._replace(
+        low=float(np.fmin(percent.low, 100 * (middle - half_width))),
+        high=float(np.fmax(percent.high, 100 * (middle + half_width))),
+    )
+
 
 FOLDS, INNER_FOLDS = 10, 3
 RICHER = {"mahalanobis": Mahalanobis, "kernel": KernelRanker, "blend": Blend}

@@ -25,11 +25,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from simadapt.analysis.report import analyse
-    from simadapt.analysis.report_text import report_text, weights_csv
     from simadapt.learners.names import make_learner
-    from simadapt.plots.report_page import replaceable_files, write_report
     from simadapt.reading.notes import StudyWarning
+    from simadapt.report._analysis import analyse
+    from simadapt.report._page import replaceable_files, write_report
+    from simadapt.report._text import report_text, weights_csv
     from simadapt.studies.loading import load_study
 
     # Whatever can be refused is refused before a large folder is read.
@@ -67,7 +67,7 @@ def _path(text: str) -> Path:
 
 def _check_save(path: Path) -> None:
     from simadapt.analysis.similarity import FORMAT
-    from simadapt.plots.report_page import require_writable
+    from simadapt.report._page import require_writable
 
     if path.suffix.lower() != ".json":
         raise ValueError(f"--save needs a file name that ends in .json; got {str(path)!r}.")

@@ -28,8 +28,8 @@ def run(args: Namespace) -> None:
     import joblib
 
     from simadapt.analysis.sweeps import local_workers
+    from simadapt.course.book import export_pages
     from simadapt.course.execution import execute
-    from simadapt.course.pages import export_pages
     from simadapt.datasets.download import fetch_ahead
 
     missing = fetch_ahead({prefix for plan in plans for prefix in plan.downloads})

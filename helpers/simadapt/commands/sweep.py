@@ -39,10 +39,10 @@ def run(args: Namespace) -> None:
     import pandas as pd
     from tqdm import tqdm
 
-    from simadapt.analysis.spreadsheets import to_csv
+    from simadapt.course.book import export_runs
     from simadapt.course.execution import execute
-    from simadapt.course.pages import export_runs
     from simadapt.datasets.download import fetch_ahead
+    from simadapt.storage import to_csv
 
     missing, rows = fetch_ahead({prefix for plan in plans for prefix in plan.downloads}), []
     try:

@@ -3,7 +3,7 @@
 from simadapt.datasets import magnatagatune
 from simadapt.datasets.download import real_or_builtin
 from simadapt.datasets.images import load_images
-from simadapt.datasets.tags import clean_tags, cleaning_steps
+from simadapt.datasets.magnatagatune import clean_tags, cleaning_steps
 from simadapt.datasets.uci import UCI_SETS, load_labelled
 
 __all__ = [

@@ -1,10 +1,11 @@
-"""MagnaTagATune as plain tables, indexed by clip id (notebook 01).
+"""MagnaTagATune as plain tables indexed by clip id, and the paper's tag cleaning (notebook 01).
 
 Audio features and votes come from the ISMIR 2012 release. Its feature matrix has no column names
 and is scaled to [0, 1]: the layout and units here are inferred from value ranges, with
 danceability and energy the least certain.
 """
 
+import tomllib
 from functools import cache
 from pathlib import Path
 
@@ -89,3 +90,34 @@ def _feature_matrix() -> pd.DataFrame:
 @cache
 def _read_official(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, sep="\t", index_col="clip_id", keep_default_na=False).rename_axis("id")
+
+
+MERGES: dict[str, dict[str, list[str]]] = tomllib.loads(
+    Path(__file__).with_name("tag_merges.toml").read_text(encoding="utf-8")
+)
+MERGE_STEPS = ("plurals", "spelling", "synonyms", "meta-tags")
+
+
+def cleaning_steps(raw: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The clips x tags table of booleans before the first step and after each."""
+    tags = raw.astype(bool)
+    steps = {"raw": tags}
+    for step in MERGE_STEPS:
+        steps[step] = tags = _merge(tags, MERGES[step])
+    steps["unused removed"] = tags = tags.loc[:, tags.any()]
+    steps["as released"] = tags.drop(columns=MERGES["exceptions"]["dropped"], errors="ignore")
+    return steps
+
+
+def clean_tags(raw: pd.DataFrame) -> pd.DataFrame:
+    return cleaning_steps(raw)["as released"].sort_index(axis=1)
+
+
+def _merge(tags: pd.DataFrame, groups: dict[str, list[str]]) -> pd.DataFrame:
+    columns = dict(tags.items())
+    for kept, members in groups.items():
+        if present := [columns[tag] for tag in (kept, *members) if tag in columns]:
+            columns[kept] = pd.concat(present, axis=1).any(axis=1)
+    gone = {tag for members in groups.values() for tag in members}
+    gone -= set(MERGES["exceptions"]["stays"])
+    return pd.DataFrame({tag: column for tag, column in columns.items() if tag not in gone})

@@ -1,14 +1,16 @@
 """The experiments behind figures/, a subfolder each, and their stored tables."""
 
 from simadapt.experiments.tables import stored_table
+from simadapt.released import old_names
 
 __all__ = [
-    "asking",
-    "classification",
+    "questions",
+    "svml",
     "comparison",
     "deep_features",
-    "explaining",
+    "report",
     "generalisation",
     "stored_table",
     "things",
 ]
+__getattr__ = old_names(__name__)

@@ -1,6 +1,6 @@
 """The full-size experiments behind figures/. They never fall back to built-in data.
 
-Each has a module `full_size` with `SETTINGS` (its sizes and seeds, for the record),
+Each has a module with `SETTINGS` (its sizes and seeds, for the record),
 `compute(n_jobs)`, which returns tables by name, and `draw(table)`, which returns figures by name
 and reads those tables through the function `table`.
 """
@@ -14,28 +14,28 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 from simadapt import provenance
+from simadapt._style import use_style
 from simadapt.experiments.tables import store_table, stored_table
-from simadapt.plots.style import use_style
 from simadapt.storage import write_atomically
 
-EXPERIMENTS = {  # the name on the command line, and the subfolder
-    "comparison": "comparison",
-    "generalisation": "generalisation",
-    "things": "things",
-    "questions": "asking",
-    "svml": "classification",
-    "svml_controls": "svml_controls",  # pairs its errors with those that "svml" stored
-    "svml_tables": "svml_tables",
-    "deep_features": "deep_features",
-    "rectangles": "rectangles",
-    "sources": "sources",
-    "report": "explaining",
+EXPERIMENTS = {  # the name on the command line, and the module
+    "comparison": "comparison.full_size",
+    "generalisation": "generalisation.full_size",
+    "things": "things.full_size",
+    "questions": "questions.full_size",
+    "svml": "svml.full_size",
+    "svml_controls": "svml.svml_controls",
+    "svml_tables": "svml.svml_tables",
+    "deep_features": "deep_features.full_size",
+    "rectangles": "deep_features.rectangles",
+    "sources": "deep_features.sources",
+    "report": "report.full_size",
 }
 
 
 def run_experiment(name: str, folder: Path, n_jobs: int = -1) -> None:
     """Compute one experiment, resuming finished jobs, and write its tables, record and figures."""
-    experiment = import_module(f"simadapt.experiments.{EXPERIMENTS[name]}.full_size")
+    experiment = import_module(f"simadapt.experiments.{EXPERIMENTS[name]}")
     provenance.checksums.clear()
     start = time.perf_counter()
     tables = experiment.compute(n_jobs)
@@ -50,7 +50,7 @@ def run_experiment(name: str, folder: Path, n_jobs: int = -1) -> None:
 def draw_experiment(name: str, folder: Path) -> None:
     """Draw one experiment's figures from the tables in `folder`."""
     use_style()
-    experiment = import_module(f"simadapt.experiments.{EXPERIMENTS[name]}.full_size")
+    experiment = import_module(f"simadapt.experiments.{EXPERIMENTS[name]}")
     figures = experiment.draw(lambda table: stored_table(table, folder))
     for figure_name, figure in figures.items():
         picture = io.BytesIO()

@@ -1,8 +1,7 @@
 """Learners of facet weights, and the richer models. Arrays go in, and weights come out."""
 
+from simadapt.learners._richer import KernelRanker, Mahalanobis
 from simadapt.learners.base import Learner, to_valid
-from simadapt.learners.kernel_ranker import KernelRanker
-from simadapt.learners.mahalanobis import Mahalanobis
 from simadapt.learners.measures import parked_share, shares, typical_size, unopposed, violated
 from simadapt.learners.names import ADDED_LEARNERS, PAPER_LEARNERS
 

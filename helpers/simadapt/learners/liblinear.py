@@ -4,8 +4,15 @@ import numpy as np
 
 from simadapt.checks import require_positive
 from simadapt.learners.base import Learner
-from simadapt.learners.solver.sparse_rows import SparseRows, compress, multiply
-from simadapt.learners.solver.springs import COLD, STIFFEST, Springs, settle
+from simadapt.learners.solver.springs import (
+    COLD,
+    STIFFEST,
+    SparseRows,
+    Springs,
+    compress,
+    multiply,
+    settle,
+)
 
 TOLERANCE = 1e-6  # of the duality gap, relative to the objective
 

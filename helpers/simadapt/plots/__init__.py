@@ -1,12 +1,6 @@
 """Frames in, pictures out. `style` has the colours that the whole course shares."""
 
-from simadapt.plots.comparison import figure_1, figure_2, plot_kappas, plot_weight_table
-from simadapt.plots.graphs import plot_pair_graph
-from simadapt.plots.held_out import plot_accuracy
-from simadapt.plots.learners import legend_name, look
-from simadapt.plots.report import plot_intervals, plot_ladder, plot_map, plot_pictures, plot_worth
-from simadapt.plots.report_page import write_report
-from simadapt.plots.style import (
+from simadapt._style import (
     BLACK,
     BLUE,
     GREEN,
@@ -19,9 +13,18 @@ from simadapt.plots.style import (
     plain_log_ticks,
     use_style,
 )
+from simadapt.plots._constraints import plot_answers, plot_pair_graph, plot_pebbles, plot_triangle
+from simadapt.plots.comparison import figure_1, figure_2, plot_kappas, plot_weight_table
+from simadapt.plots.learners import legend_name, look, plot_accuracy, plot_weights
 from simadapt.plots.svml import plot_boundary, plot_classes, plot_contour, plot_trace
-from simadapt.plots.triangle import plot_answers, plot_pebbles, plot_triangle
-from simadapt.plots.weights import plot_weights
+from simadapt.report._figures import (
+    plot_intervals,
+    plot_ladder,
+    plot_map,
+    plot_pictures,
+    plot_worth,
+)
+from simadapt.report._page import write_report
 
 __all__ = [
     "BLACK",

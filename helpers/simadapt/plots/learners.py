@@ -1,10 +1,14 @@
-"""Each learner's look, the same in every figure: a colour, a dash pattern and a marker."""
+"""Learners' weights and held-out accuracy. Each learner has the same look in every figure."""
 
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from simadapt._style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY
 from simadapt.learners.names import LEARNERS
-from simadapt.plots.style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY
 
 # Learners that share a panel of Figure 2 differ in all three, and no two share a marker.
 LOOKS = {
@@ -46,3 +50,33 @@ def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
 def legend_name(name: str) -> str:
     """The learner's name, with a dagger if it is an addition to the paper."""
     return f"{name} †" if name in LEARNERS and not LEARNERS[name].in_paper else name
+
+
+def plot_weights(
+    table: pd.DataFrame, ax: Axes, *, top: int = 15, learner: str = "logistic"
+) -> None:
+    """Bars for the largest weights of a table with facet, weight and perhaps low and high."""
+    shown = table.loc[table.weight.abs().nlargest(top).index]
+    rows = np.arange(len(shown))
+    ax.barh(rows, shown.weight, color=look(learner)["color"], height=0.7)
+    if "low" in shown:
+        ax.hlines(rows, shown.low, shown.high, color=BLACK, linewidth=1.2)
+    ax.set_yticks(rows, shown.facet, parse_math=False)
+    ax.set(xlabel="weight (uniform = 1)", ylim=(len(shown) - 0.4, -0.6))
+
+
+def plot_accuracy(table: pd.DataFrame, ax: Axes) -> None:
+    """A row per model of `summarise`: its training and its held-out accuracy."""
+    names = [str(name) for name in table.index]
+    styles = looks(names)
+    for y, (name, row) in enumerate(table.iterrows()):
+        style = styles[str(name)]
+        ax.hlines(y, row.low, row.high, color=style["color"])
+        ax.plot(row["held out"], y, **style, markersize=8, markeredgewidth=1.5)
+        ax.plot(row.training, y, "|", color=GREY, markersize=10, markeredgewidth=2)
+    ax.plot([], [], "o-", color="black", label="held out, 95% interval")
+    ax.plot([], [], "|", color=GREY, markersize=10, markeredgewidth=2, label="training")
+    ax.set_yticks(range(len(table)), [legend_name(name) for name in names], parse_math=False)
+    ax.set(xlabel="constraints satisfied (%)", ylim=(len(table) - 0.4, -0.6))
+    ax.grid(axis="x", linewidth=0.5)
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)

@@ -9,8 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from simadapt.reading.cells import AMBIGUOUS
-from simadapt.reading.kinds import DATE_ADVICE, looks_like_dates
+from simadapt.reading.cells import AMBIGUOUS, DATE_ADVICE, looks_like_dates
 from simadapt.reading.notes import some_of
 from simadapt.reading.tables import Table
 from simadapt.reading.text import fold

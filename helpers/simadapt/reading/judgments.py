@@ -14,11 +14,10 @@ from numpy.typing import ArrayLike
 
 from simadapt.reading import limits
 from simadapt.reading.cells import as_labels
-from simadapt.reading.faults import Faults, settle
 from simadapt.reading.ids import IdFinder
 from simadapt.reading.layouts import CLIPS, ITEMS, LAYOUTS, TRIPLE, VOTES, Layout, find_layout
 from simadapt.reading.notes import some_of
-from simadapt.reading.responses import read_choices, read_counts, read_triplets
+from simadapt.reading.responses import Faults, read_choices, read_counts, read_triplets, settle
 from simadapt.reading.tables import Table, as_table
 from simadapt.reading.text import fold
 from simadapt.reading.trials import Trials, refuse_if_none_kept, trials_of

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image, ImageOps
 
 from simadapt.reading.notes import Doubt
 from simadapt.reading.tables import Table
@@ -76,3 +77,18 @@ def media_in(folder: Path) -> pd.DataFrame:
 
 def _names(column: pd.Series) -> list[str]:
     return ["" if absent else str(cell) for cell, absent in zip(column, column.isna(), strict=True)]
+
+
+def read_picture(path: Path, pixels: int) -> Image.Image | None:
+    """The picture upright, in RGBA and at most this large, or None if it cannot be read."""
+    try:
+        with Image.open(path) as stored:
+            stored.draft(None, (2 * pixels, 2 * pixels))  # a large JPEG decodes faster
+            picture = ImageOps.exif_transpose(stored)
+        if picture.mode.startswith("I"):  # 16 bits of grey, which `convert` would cut to white
+            picture = Image.fromarray((np.asarray(picture) // 256).astype(np.uint8))
+        picture = picture.convert("RGBA")
+        picture.thumbnail((pixels, pixels))
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return None
+    return picture

@@ -21,10 +21,10 @@ from simadapt.reading.text import (
     find_separator,
     fold,
     read_bytes,
+    read_workbook,
     records,
     tidy,
 )
-from simadapt.reading.workbooks import read_workbook
 
 MAX_CELLS = 50_000_000
 SAMPLE_ROWS = 100  # the header is found from this many rows

@@ -2,7 +2,6 @@
 
 from simadapt.reading.labelled import read_labelled
 from simadapt.reading.notes import StudyWarning
-from simadapt.studies.ablations import feature_vectors
 from simadapt.studies.constraints import (
     ITEMS,
     VOTES,
@@ -12,8 +11,9 @@ from simadapt.studies.constraints import (
     remove_cycles,
 )
 from simadapt.studies.facets import metric_check, normalise
-from simadapt.studies.folder import load_unanswered
+from simadapt.studies.loading import load_unanswered
 from simadapt.studies.materials import generate_materials, load_materials
+from simadapt.studies.music import feature_vectors
 from simadapt.studies.shapes import load_shapes
 from simadapt.studies.simulated import aggregate_segments, planted_weights, simulate_segments
 from simadapt.studies.things import load_things

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from simadapt.reading import doubts, kinds, limits
+from simadapt.reading import cells, doubts, limits
 from simadapt.reading.cells import COLLECTIONS, as_labels, as_numbers, as_tags, holds_numbers
 from simadapt.reading.facet_file import Declared
 from simadapt.reading.items import items_table, with_ids
@@ -88,13 +88,13 @@ def read_columns(table: Table, facets: Sequence[Facet]) -> pd.DataFrame:
             elif facet.distance == "match":
                 columns[name] = column if is_numeric_dtype(column) else as_labels(column)
             elif facet.distance == "date":
-                columns[name] = kinds.as_dates(table, name)
+                columns[name] = cells.as_dates(table, name)
             elif facet.distance == "tick":
-                columns[name] = kinds.as_ticks(column)
+                columns[name] = cells.as_ticks(column)
             elif callable(facet.distance):
                 continue
-            elif len(facet.columns) == 1 and kinds.has_lists(column):
-                columns[name] = kinds.as_vectors(table, name)
+            elif len(facet.columns) == 1 and cells.has_lists(column):
+                columns[name] = cells.as_vectors(table, name)
             else:
                 columns[name] = as_numbers(table, name, STRAY_WORD_ADVICE)
     return pd.DataFrame(dict(table.cells.items()) | columns, table.cells.index)
@@ -125,16 +125,16 @@ def _default_facet(table: Table, name: str) -> Facet | str:
         return "it has no name"
     if fold(name) == "title":
         return "titles are for display"
-    if kinds.holds_vectors(column):
+    if cells.holds_vectors(column):
         return Facet(name, name, "cosine")
     if column.dtype == object and any(isinstance(cell, COLLECTIONS) for cell in column):
         return Facet(name, name, "jaccard")
-    if kinds.holds_ticks(column):
+    if cells.holds_ticks(column):
         return Facet(name, name, "tick")
     # Most columns differ within their first rows, which spares a pass over all of them.
     if _filled(column.head(100)).nunique() < 2 and (distinct := _filled(column).nunique()) < 2:
         return "its values are all the same" if distinct else "it is empty"
-    if kinds.holds_dates(column):
+    if cells.holds_dates(column):
         return Facet(name, name, "date")
     if not is_bool_dtype(column) and column.dtype != "category" and holds_numbers(column):
         return Facet(name, name, "absolute")

@@ -1,14 +1,63 @@
-"""Find a study by its name or its folder."""
+"""Find a study by its name, or read it from its folder (docs/own-data.md)."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from simadapt.datasets.download import real_or_builtin
-from simadapt.studies.folder import find_folder, load_folder, read_judgments_file
+from simadapt.reading.folder import Contents, read_folder
+from simadapt.reading.items import read_items_file
+from simadapt.reading.layouts import LAYOUTS
+from simadapt.reading.tables import as_table
+from simadapt.reading.trials import read_judgments_file
+from simadapt.studies._glyphs import load_glyphs
 from simadapt.studies.materials import load_materials
 from simadapt.studies.music import load_magnatagatune
 from simadapt.studies.simulated import load_simulated
 from simadapt.studies.study import Study
 from simadapt.studies.things import load_things
+
+__all__ = [
+    "find_folder",
+    "load_folder",
+    "load_unanswered",
+    "read_items_file",
+    "read_judgments_file",
+]
+
+
+def load_folder(folder: Path, judgments: Path | None = None) -> Study:
+    """The folder's study, named after it. `judgments` is a file to read in place of its own."""
+    return _study(folder, read_folder(folder, judgments))
+
+
+def load_unanswered(folder: str | Path) -> Study:
+    """The folder's study, with the judgments that it has so far: perhaps none.
+
+    With no items.csv, the items are the folder's pictures or sounds.
+    """
+    folder = find_folder(folder)
+    return _study(folder, read_folder(folder, answered=False))
+
+
+def find_folder(name: str | Path, advice: str = "") -> Path:
+    """The folder, with ~ expanded. If there is none, the error says where it was looked for."""
+    folder = Path(name).expanduser()
+    if name and folder.is_dir():
+        return folder
+    where = "" if folder.is_absolute() else f" in {Path.cwd()}"
+    raise ValueError(f"{str(name)!r} is not a folder{where}. {advice}".strip())
+
+
+def _study(folder: Path, contents: Contents) -> Study:
+    items, tables, facets, dialect, notes = contents
+    first, *others = tables or [as_table(pd.DataFrame(columns=LAYOUTS["odd"]), "judgments")]
+    tables = [replace(first, notes=(*notes, *first.notes)), *others]
+    study = Study(items, tables, facets, name=folder.resolve().name, folder=folder)
+    study.facets = tuple(replace(facet, dialect=dialect) for facet in study.facets)
+    return study
+
 
 ADVICE = (
     "Give a folder that holds items.csv and judgments.csv, "
@@ -23,7 +72,7 @@ def load_study(name_or_folder: str | Path, *, judgments: str | Path | None = Non
     ----------
     name_or_folder : str or Path
         "magnatagatune", "things", "materials", "simulated", or a study folder (./things for one
-        so named). A path may start with ~.
+        so named). A path may start with ~. The glyphs are "glyphs:PALETTE-TASK" (data/README.md).
         "auto" is MagnaTagATune if it can be had, else the simulated collection, with a notice.
     judgments : str or Path, optional
         A file to use in place of the study's own judgments, such as MagnaTagATune's official
@@ -60,6 +109,8 @@ def load_study(name_or_folder: str | Path, *, judgments: str | Path | None = Non
             study = load_materials()
         case "simulated":
             study = load_simulated()
+        case str(name) if name.startswith("glyphs:"):
+            study = load_glyphs(name)
         case _:
             return load_folder(find_folder(name_or_folder, ADVICE), file)
     if file is None:

@@ -16,16 +16,26 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from simadapt.checks import check_number, require_choice
-from simadapt.svml.descent import OPTIMIZERS, Descent, PenalisedLoss, descend
 from simadapt.svml.final import exact_svms, landmark_svms
 from simadapt.svml.folds import make_folds
-from simadapt.svml.inputs import column_groups, naming_the_column, row_weights
-from simadapt.svml.kernel import kernel_times
+from simadapt.svml.inputs import (
+    column_groups,
+    find_wild_rows,
+    moments,
+    naming_the_column,
+    row_weights,
+)
 from simadapt.svml.landmarks import numbers_held
 from simadapt.svml.memory import require_memory
-from simadapt.svml.metrics import DiagonalMetric, FullMetric, GroupedMetric, Metric
-from simadapt.svml.objective import Fold, ValidationLoss
-from simadapt.svml.spread import find_wild_rows, moments
+from simadapt.svml.metrics import DiagonalMetric, FullMetric, GroupedMetric, Metric, kernel_times
+from simadapt.svml.objective import (
+    OPTIMIZERS,
+    Descent,
+    Fold,
+    PenalisedLoss,
+    ValidationLoss,
+    descend,
+)
 
 METRICS = ("full", "diagonal", "spherical", "grouped")
 FLOATS = (np.float64, np.float32)

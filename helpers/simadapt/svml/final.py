@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simadapt.svml.kernel import squared_distances, to_kernel
 from simadapt.svml.landmarks import solve_on_landmarks
+from simadapt.svml.metrics import squared_distances, to_kernel
 from simadapt.svml.svm import solve_svm
 
 PILOT_ROWS = 2000

@@ -12,7 +12,7 @@ a chunk at a time and never kept, so time grows as n m² and memory as n + m².
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from simadapt.svml.kernel import CHUNK_ENTRIES, kernel_times, squared_distances, to_kernel
+from simadapt.svml.metrics import CHUNK_ENTRIES, kernel_times, squared_distances, to_kernel
 from simadapt.svml.svm import MAX_NEWTON_STEPS, step_length
 
 CHUNK_ROWS = 1024

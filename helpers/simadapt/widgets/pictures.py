@@ -1,18 +1,22 @@
-"""How an item is presented: its picture and sound, a generated shape's drawing, or its name."""
+"""How items are presented: in the live panel, and in a still for readers without a kernel."""
 
 import mimetypes
 from base64 import b64encode
+from collections.abc import Sequence
 from html import escape
 from io import BytesIO
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
 
-from simadapt.plots.style import BLACK, BLUE, GREEN, ORANGE
-from simadapt.reading.pictures import read_picture
+from simadapt._style import BLACK, BLUE, GREEN, ORANGE
+from simadapt.collecting._interview import Interview
+from simadapt.reading.media import read_picture
 from simadapt.reading.text import read_bytes
 from simadapt.studies import shapes
 from simadapt.studies.study import Study
@@ -135,3 +139,43 @@ def _outline(shape: pd.Series) -> np.ndarray:
 
 def _inside(shape: pd.Series) -> str:
     return PAINT[shape.colour] if shape.fill == "solid" else "white"
+
+
+BARS, SPACING = 5, 2.6
+
+
+def still(interview: Interview, item: str, other: str) -> Figure:
+    """The next question, the weights, `item`'s neighbours, and its distance to `other`."""
+    figure, axes = plt.subplot_mosaic(
+        [["question", "weights"], ["neighbours", "terms"]], figsize=(9, 4.2), width_ratios=[2, 1]
+    )
+    figure.suptitle(f"{interview.study.name}, after {interview.answered} answers")
+    draw_items(interview.study, interview.question, axes["question"])
+    axes["question"].set_title(f"Next question: {question_text(interview.anchored).lower()}")
+
+    nearest = interview.neighbours(item)
+    draw_items(interview.study, [item, *nearest.index], axes["neighbours"])
+    axes["neighbours"].set_title("A chosen item and its nearest neighbours, with distances")
+    for k, note in enumerate(["chosen", *nearest.map("{:.2f}".format)]):
+        axes["neighbours"].text(SPACING * k, -1.65, note, ha="center", va="top")
+
+    _bars(100 * interview.weights / interview.weights.sum(), BLUE, axes["weights"])
+    axes["weights"].set(title="The weights", xlabel="share of the weight (%)")
+    _bars(interview.explain(item, other), ORANGE, axes["terms"])
+    axes["terms"].set(
+        title=f"Distance to {label(interview.study, other)}", xlabel="the facet's term in the sum"
+    )
+    return figure
+
+
+def draw_items(study: Study, items: Sequence[str], ax: Axes) -> None:
+    """Draw these items side by side, as the panel shows them."""
+    for k, item in enumerate(items):
+        draw_item(study, item, ax, SPACING * k)
+    ax.set(xlim=(-1.3, SPACING * len(items) - 1.3), ylim=(-2.2, 1.2), aspect="equal")
+    ax.set_axis_off()
+
+
+def _bars(values: pd.Series, colour: str, ax: Axes) -> None:
+    largest = values.nlargest(BARS)[::-1]
+    ax.barh(largest.index, largest, color=colour, height=0.7)

@@ -8,8 +8,8 @@ from typing import Any
 
 import ipywidgets as w
 
-from simadapt.widgets.folder_interview import FolderInterview
-from simadapt.widgets.interview import Interview
+from simadapt.collecting._folder_interview import FolderInterview
+from simadapt.collecting._interview import Interview
 from simadapt.widgets.pictures import item_html, question_text
 from simadapt.widgets.sliders import is_live
 

@@ -8,15 +8,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from simadapt.analysis.constraint_sets import all_set, selected_rows
-from simadapt.analysis.protocol import final_weights, stepwise
-from simadapt.analysis.summaries import mean_curves, point_clouds, scorecard
+from simadapt.analysis.protocol import final_weights, mean_curves, point_clouds, scorecard, stepwise
 from simadapt.analysis.sweeps import sweep
 from simadapt.experiments.comparison import drawing, settings
-from simadapt.experiments.comparison.bound import least_violations
 from simadapt.experiments.comparison.claims import CLAIMS, claims
-from simadapt.experiments.comparison.evidence import solver_log
-from simadapt.experiments.comparison.parking import parking, set_aside
-from simadapt.experiments.comparison.sets import sets_by_seed
+from simadapt.experiments.comparison.measures import solver_log
+from simadapt.experiments.comparison.sets import least_violations, parking, set_aside, sets_by_seed
 from simadapt.experiments.comparison.verdicts import VERDICTS, Tables, judge, outcomes
 from simadapt.learners.names import ADDED_LEARNERS, PAPER_LEARNERS
 from simadapt.plots.comparison import figure_1, figure_2, plot_kappas, plot_weight_table

@@ -1,13 +1,84 @@
-"""The quantities that the paper's claims are about. Each gives a number per filter seed."""
+"""The quantities that the paper's claims are about: one setting at a time, one number per seed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simadapt.experiments.comparison.evidence import Measure, Runs, Steps, under_each_setting
 from simadapt.experiments.comparison.settings import DEFAULTS
 from simadapt.experiments.comparison.verdicts import Evidence, Tables
+
+Steps = int | str | Iterable[int | str]
+KEYS = ["setting", "value", "learner", "constraint_set"]
+Grouped = dict[Any, pd.DataFrame]  # the rows of the trials, by their KEYS
+DIAGNOSTIC = "DAQP"  # a setting that only the claims about failures are tried under
+
+
+class Runs:
+    """The trials under one setting. A learner that it does not affect has its default trials."""
+
+    def __init__(self, table: Grouped, setting: str, value: str) -> None:
+        self._table, self._setting, self._value = table, setting, value
+        self.was_used = False
+
+    def mean(self, learner: str, kind: str, steps: Steps = "final") -> pd.Series:
+        """Violations (or another column), averaged over the permutations and then the steps."""
+        return self._by_seed(learner, kind, steps).mean().mean(axis=1, skipna=False)
+
+    def gain(self, learner: str, kind: str, steps: Steps = "final") -> pd.Series:
+        """How many violations fewer than with uniform weights."""
+        return self.mean(learner, kind, 0) - self.mean(learner, kind, steps)
+
+    def scatter(self, learner: str, kind: str, steps: Steps) -> pd.Series:
+        """The standard deviation between permutations, pooled over the steps."""
+        return self._by_seed(learner, kind, steps).var().mean(axis=1, skipna=False) ** 0.5
+
+    def _by_seed(self, learner: str, kind: str, steps: Steps) -> pd.api.typing.DataFrameGroupBy:
+        own = self._table.get((self._setting, self._value, learner, kind))
+        self.was_used |= own is not None
+        # A QP learner that was not tried at this ε has no result there, and neither has one that
+        # stopped with an error: the passes that did end may be the easy ones.
+        missing = own is None and learner.startswith("qp") and self._setting == "ε"
+        rows = self._table[DEFAULTS, "", learner, kind] if own is None else own
+        columns = [str(step) for step in ([steps] if isinstance(steps, int | str) else steps)]
+        values = rows[columns].astype(float)
+        return (values * np.nan if missing or rows.stopped.any() else values).groupby(rows.seed)
+
+
+Measure = Callable[[Runs], pd.Series]
+
+
+def under_each_setting(
+    trials: pd.DataFrame, measure: Measure, with_diagnostic: bool
+) -> dict[tuple[str, str], pd.Series]:
+    """A measure's value per filter seed, for each (setting, value) that bears on it."""
+    trials = trials.fillna({"value": ""}).astype({"value": str})
+    table: Grouped = dict(iter(trials.groupby(KEYS, sort=False)))
+    found = {}
+    for setting, value in dict.fromkeys(key[:2] for key in table):
+        if setting == DIAGNOSTIC and not with_diagnostic:
+            continue
+        runs = Runs(table, setting, value)
+        values = measure(runs).replace([np.inf, -np.inf], np.nan).dropna()
+        if runs.was_used and len(values):
+            found[setting, value] = values
+    return found
+
+
+def solver_log(trials: pd.DataFrame) -> pd.DataFrame:
+    """Per trial and set: the passes, those that an error stopped, and the solves that failed."""
+    whole = trials[trials.final.notna() | (trials.stopped > 0)].fillna({"value": ""})
+    log = whole.groupby(KEYS, sort=False).agg(
+        passes=("stopped", "size"),
+        stopped=("stopped", "sum"),
+        solves=("solves", "sum"),
+        failures=("failures", "sum"),
+        final=("final", "mean"),
+        negative=("negative", "mean"),
+        parked=("parked", "mean"),
+    )
+    return log.round(2).reset_index()
 
 
 def tried(measure: Measure, daqp: bool = False) -> Callable[[Tables], Evidence]:

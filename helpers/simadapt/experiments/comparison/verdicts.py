@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from simadapt.analysis.intervals import corrected_t
+from simadapt.analysis.cross_validation import corrected_t
 from simadapt.experiments.comparison.settings import DEFAULTS
 
 REPRODUCED, DEPENDS, TOO_CLOSE, DIFFERS, NOT_CHECKABLE = VERDICTS = (

@@ -1,11 +1,12 @@
 """Held-out accuracy of every model tried on MagnaTagATune (notebooks 09 and 16)."""
 
-from simadapt.experiments.generalisation.labels import audio_groups, label_weights
 from simadapt.experiments.generalisation.models import (
     GRIDS,
     KERNEL_GRID,
     STRENGTHS,
     ablation_models,
+    audio_groups,
+    label_weights,
     learner_models,
     resample_weights,
     richer_models,

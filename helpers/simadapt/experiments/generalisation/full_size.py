@@ -14,12 +14,12 @@ from simadapt.analysis.cross_validation import (
     chosen_inside,
     cross_validate,
     fold_numbers,
+    random_folds,
     summarise,
 )
-from simadapt.analysis.splits import random_folds
 from simadapt.experiments.generalisation import models
 from simadapt.learners.names import ADDED_LEARNERS, PAPER_LEARNERS
-from simadapt.plots.held_out import plot_accuracy
+from simadapt.plots.learners import plot_accuracy
 from simadapt.studies.loading import load_study
 
 SEED, RESAMPLES = 0, 50

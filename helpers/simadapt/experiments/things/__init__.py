@@ -1,6 +1,6 @@
 """Weights for everyone and for one person, on THINGS (notebook 10)."""
 
-from simadapt.experiments.things.drawing import plot_gains, plot_people, plot_weight_and_influence
+from simadapt.experiments.things.full_size import plot_gains, plot_people, plot_weight_and_influence
 from simadapt.experiments.things.scores import (
     ADAPTED,
     ALONE,

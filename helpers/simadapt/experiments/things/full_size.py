@@ -3,11 +3,13 @@
 from collections.abc import Callable
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from simadapt._style import BLACK, BLUE, GREY, ORANGE
 from simadapt.analysis.sweeps import sweep
-from simadapt.experiments.things.drawing import plot_gains, plot_weight_and_influence
 from simadapt.experiments.things.scores import (
     COMMON,
     FOLDS,
@@ -16,6 +18,7 @@ from simadapt.experiments.things.scores import (
     summarise,
     weights_job,
 )
+from simadapt.plots.learners import plot_weights
 from simadapt.studies.loading import load_study
 
 SEED, STRENGTHS, RESAMPLES = 0, [3, 10, 30, 100, 300, 1000], 100
@@ -48,3 +51,41 @@ def draw(table: Callable[[str], pd.DataFrame]) -> dict[str, Figure]:
     plot_gains(table("things_personal"), COMMON, ax)
     ax.set_title("THINGS: weights for one person, five folds, 95% intervals")
     return {"things_weights": weights, "things_personal": personal}
+
+
+def plot_weight_and_influence(table: pd.DataFrame, left: Axes, right: Axes, top: int = 12) -> None:
+    """The largest weights, and beside each its influence, from columns with those names."""
+    shown = table.nlargest(top, "weight")
+    plot_weights(shown, left, top=top)
+    right.barh(np.arange(len(shown)), shown.influence, color=ORANGE, height=0.7)
+    right.set(xlabel="influence (typical log-odds)", ylim=left.get_ylim(), yticks=[])
+
+
+def plot_gains(summary: pd.DataFrame, baseline: str, ax: Axes) -> None:
+    """Each model's gain over `baseline` with its interval, from `experiments.things.summarise`."""
+    others = summary[summary.model != baseline]
+    rows = np.arange(len(others))
+    ax.axvline(0, color=GREY, linestyle="--", linewidth=1)
+    ax.hlines(rows, others.gain_low, others.gain_high, color=BLACK, linewidth=1.2)
+    ax.plot(others.gain, rows, "o", color=BLUE)
+    for row, gain in enumerate(others.gain):
+        ax.text(
+            gain, row - 0.2, f"{gain:+.2f}", ha="center", bbox={"fc": "white", "lw": 0, "pad": 0}
+        )
+    ax.set_yticks(rows, others.model)
+    ax.set(xlabel=f"held-out accuracy minus that of {baseline} (points)")
+    ax.set_ylim(len(others) - 0.5, -0.7)
+
+
+def plot_people(tallies: pd.DataFrame, ax: Axes) -> None:
+    """Each person's accuracy, and the band that would hold 95% of them if all were alike."""
+    mean = tallies.predicted.sum() / tallies.answers.sum()
+    counts = np.linspace(tallies.answers.min(), tallies.answers.max(), 200)
+    margin = 1.96 * np.sqrt(mean * (1 - mean) / counts)
+    band = 100 * (mean - margin), 100 * (mean + margin)
+    ax.fill_between(counts, *band, color=GREY, alpha=0.25, lw=0, label="95% band if all were alike")
+    accuracy = 100 * tallies.predicted / tallies.answers
+    ax.plot(tallies.answers, accuracy, ".", color=BLUE, label="one person")
+    ax.axhline(100 / 3, color=BLACK, linestyle=":", label="guessing")
+    ax.set(xlabel="the person's held-out answers", ylabel="predicted (%)", ylim=(0, 102))
+    ax.legend(loc="lower right", ncols=3)

@@ -13,8 +13,15 @@ from simadapt.learners.solver.programs import (
     Program,
     fall_back,
 )
-from simadapt.learners.solver.sparse_rows import SparseRows, compress, multiply
-from simadapt.learners.solver.springs import COLD, WARM, Springs, settle
+from simadapt.learners.solver.springs import (
+    COLD,
+    WARM,
+    SparseRows,
+    Springs,
+    compress,
+    multiply,
+    settle,
+)
 
 PROXIMAL_STEPS, EXACT_STEPS = 60, 10
 PROXIMAL_PRICE = {1: 1e1, 2: 1e6}  # by power: high enough to arrive in a few steps

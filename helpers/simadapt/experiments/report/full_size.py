@@ -1,0 +1,135 @@
+"""What facets miss on materials and THINGS, and how often the report is right in simulations."""
+
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from matplotlib.figure import Figure
+
+from simadapt.analysis.sweeps import sweep
+from simadapt.experiments.report._planted import coverage_job, withheld_job
+from simadapt.experiments.report._public import (
+    direction_job,
+    materials_job,
+    things_job,
+    unseen_job,
+)
+from simadapt.experiments.things.scores import FOLDS, summarise
+from simadapt.report._figures import plot_ladder
+from simadapt.report._scores import LEARNED
+from simadapt.studies.materials import load_materials
+from simadapt.studies.things import load_things
+
+SEED, MATERIALS_SEEDS = 0, 5
+STUDIES, STUDIES_IN_A_JOB, RESAMPLES, WHOLE_REPORTS = 300, 50, 200, 20
+RANDOM = "random answers"
+COVERAGE: dict[str, dict[str, Any]] = {
+    "200 triplets": {"answers": 200},
+    "2000 triplets": {"answers": 2000},
+    "200 anchored": {"answers": 200, "anchored": True},
+    "correlated facets": {"answers": 200, "correlation": 0.95},
+    "6 subjects": {"answers": 1800, "subjects": 6, "same_triplets": True},
+    "30 subjects": {"answers": 3000, "subjects": 30},
+    "40 items of many": {"answers": 2000, "items": 40, "withheld": 2, "population_scale": True},
+    RANDOM: {"answers": 200, "weights": [0] * 8},
+}
+BOOTSTRAPPED = ("200 triplets", "correlated facets")
+WITHHELD: dict[str, dict[str, Any]] = {
+    "none": {"answers": 3000},
+    "none; 20 subjects": {"answers": 3000, "subjects": 20},
+    "weight 2": {"answers": 3000, "withheld": 2},
+    "weight 2; correlated": {"answers": 3000, "withheld": 2, "withheld_correlation": 0.6},
+    "weight 2; 1000 anchored": {"answers": 1000, "withheld": 2, "anchored": True},
+}
+SETTINGS = {
+    "seed": SEED,
+    "materials_seeds": MATERIALS_SEEDS,
+    "things_folds": FOLDS,
+    "coverage": {"studies": STUDIES, "resamples": RESAMPLES, "designs": COVERAGE},
+    "withheld": {"studies": WHOLE_REPORTS, "designs": WITHHELD},
+}
+
+
+def compute(n_jobs: int) -> dict[str, pd.DataFrame]:
+    # These fail early, and put the checksums in this run's record.
+    load_things(), load_materials(), load_materials("test")
+    return _public(n_jobs) | _coverage(n_jobs) | _withheld(n_jobs)
+
+
+def _public(n_jobs: int) -> dict[str, pd.DataFrame]:
+    jobs = [{"seed": seed} for seed in range(MATERIALS_SEEDS)]
+    materials = sweep(materials_job, jobs, label="materials", n_jobs=n_jobs)
+    over_seeds = materials.groupby("model").percent.agg(worst_seed="min", best_seed="max")
+    jobs = [{"seed": SEED, "fold": fold} for fold in range(FOLDS)]
+    things = sweep(things_job, jobs, label="THINGS embeddings", n_jobs=n_jobs)
+    unseen = sweep(unseen_job, [{"seed": SEED}], label="THINGS, unseen objects", n_jobs=n_jobs)
+    ladders = {
+        name: summarise(tallies, LEARNED)
+        .drop(columns="log_loss")
+        .rename(columns={"accuracy": "percent"})
+        for name, tallies in (("report_things", things), ("report_things_unseen", unseen))
+    }
+    return ladders | {
+        "report_materials": materials[materials.pop("seed") == SEED].join(over_seeds, on="model"),
+        "report_things_direction": sweep(direction_job, [{"seed": SEED}], label="THINGS direction"),
+    }
+
+
+def _coverage(n_jobs: int) -> dict[str, pd.DataFrame]:
+    jobs = [
+        {
+            "design": design,
+            "settings": settings,
+            "seeds": list(range(first, first + STUDIES_IN_A_JOB)),
+            "resamples": RESAMPLES * (design in BOOTSTRAPPED),
+        }
+        for design, settings in COVERAGE.items()
+        for first in range(0, STUDIES, STUDIES_IN_A_JOB)
+    ]
+    runs = sweep(coverage_job, jobs, label="intervals", n_jobs=n_jobs)
+    runs["held"], runs["width"] = (
+        100 * runs.truth.between(runs.low, runs.high),
+        runs.high - runs.low,
+    )
+    planted, noise = runs[runs.design != RANDOM], runs[runs.design == RANDOM]
+    means = planted.pivot_table(["held", "width"], ["design", "interval"], "size", sort=False)
+    means.columns = [f"{size}_{measure}" for measure, size in means.columns]
+    clear = noise.groupby("seed").low.max() > 0
+    return {
+        "report_coverage": means.reset_index().assign(studies=STUDIES),
+        "report_random": pd.DataFrame(
+            [{"design": RANDOM, "studies": len(clear), "percent_clear_of_zero": 100 * clear.mean()}]
+        ),
+    }
+
+
+def _withheld(n_jobs: int) -> dict[str, pd.DataFrame]:
+    jobs = [
+        {"design": design, "settings": settings, "seed": seed}
+        for design, settings in WITHHELD.items()
+        for seed in range(WHOLE_REPORTS)
+    ]
+    runs = sweep(withheld_job, jobs, label="withheld facets", n_jobs=n_jobs)
+    found = runs.groupby("design", sort=False).agg(
+        studies=("direction", "size"),
+        anything_missing=("anything", "sum"),
+        direction_found=("direction", "sum"),
+        median_correlation=("correlation", "median"),
+        lowest_correlation=("correlation", "min"),
+    )
+    flags = runs.set_index("design").filter(like="flagged").dropna().astype(float)
+    flags = 100 * flags.groupby("design").mean()
+    return {"report_withheld": found.reset_index(), "report_flags": flags.reset_index()}
+
+
+def draw(table: Callable[[str], pd.DataFrame]) -> dict[str, Figure]:
+    figure, axes = plt.subplots(2, 1, figsize=(7.5, 5.2), height_ratios=[8, 4.5])
+    titles = {
+        "report_materials": "Materials: the authors' test set, 7 picture statistics",
+        "report_things": "THINGS: five folds, 68 facets",
+    }
+    for ax, (name, title) in zip(axes, titles.items(), strict=True):
+        plot_ladder(table(name).set_index("model"), ax)
+        ax.set_title(title)
+    return {"report_ladders": figure}

@@ -64,16 +64,16 @@ def test_a_run_leaves_a_notebook_a_record_and_pages_and_a_failure_spoils_none(
 ):
     assert main(["run", tiny, "--out", "."]) == 1  # it would overwrite the source
     assert main(["run", tiny]) == 0
-    record = json.loads((tmp_path / "runs/tiny.json").read_text())
+    record = json.loads((tmp_path / "runs/tiny.json").read_text("utf-8"))
     assert record["parameters"] == {"size": 1, "double": True}
     assert record["results"] == {"answer": 24} and "numpy" in record["versions"]
-    page = (tmp_path / "runs/tiny.html").read_text()
+    page = (tmp_path / "runs/tiny.html").read_text("utf-8")
     assert "The answer is 24" in page and "other.ipynb" not in page
-    assert "Tiny &lt;b&gt;" in (tmp_path / "runs/index.html").read_text()
+    assert "Tiny &lt;b&gt;" in (tmp_path / "runs/index.html").read_text("utf-8")
 
     assert main(["run", tiny, "-p", "size", "0"]) == 1
     assert "ZeroDivisionError" in capsys.readouterr().err
-    assert json.loads((tmp_path / "runs/tiny.json").read_text()) == record
+    assert json.loads((tmp_path / "runs/tiny.json").read_text("utf-8")) == record
     assert (tmp_path / "runs/failed/tiny.ipynb").is_file()
 
 
@@ -81,7 +81,7 @@ def test_a_grid_gives_one_table_and_drops_prose_that_no_longer_holds(tiny, tmp_p
     assert main(["sweep", tiny, "-g", "size", "2", "3", "-p", "double", "false"]) == 0
     table = pd.read_csv("runs/sweep/results.csv")
     assert table[["size", "double", "answer"]].values.tolist() == [[2, False, 6], [3, False, 4]]
-    assert "The answer is 24" not in (tmp_path / "runs/sweep/001/tiny.html").read_text()
+    assert "The answer is 24" not in (tmp_path / "runs/sweep/001/tiny.html").read_text("utf-8")
 
 
 def test_plain_papermill_is_stopped_by_a_misspelt_name_too(tiny):
@@ -93,7 +93,9 @@ def test_copy_never_overwrites(tmp_path, capsys):
     assert main(["copy", str(tmp_path)]) == 0
     (edited := tmp_path / "notebooks/01_dataset.ipynb").write_text("my notes")
     assert main(["copy", str(tmp_path)]) == 1
-    assert edited.read_text() == "my notes" and "exists already" in capsys.readouterr().err
+    assert (
+        edited.read_text("utf-8") == "my notes" and "would be replaced" in capsys.readouterr().err
+    )
 
 
 def test_copy_leaves_out_the_solutions_unless_asked(tmp_path):
@@ -131,10 +133,10 @@ def test_a_failed_copy_leaves_nothing(tmp_path, monkeypatch):
 )
 def test_a_users_file_is_refused_before_any_work(tiny, tmp_path, capsys, command, file):
     (mine := tmp_path / "out" / file).parent.mkdir(parents=True)
-    mine.write_text(content := Path(tiny).read_text())
+    mine.write_text(content := Path(tiny).read_text("utf-8"))
     name, *options = command.split()
     assert main([name, "--out", "out", *options, tiny]) == 1
-    assert "would be replaced" in capsys.readouterr().err and mine.read_text() == content
+    assert "would be replaced" in capsys.readouterr().err and mine.read_text("utf-8") == content
     assert [path for path in (tmp_path / "out").rglob("*") if path.is_file()] == [mine]
 
 
@@ -154,7 +156,7 @@ def test_a_run_may_be_repeated_until_its_notebook_is_edited(tiny, no_book, capsy
     edited.cells.append(new_markdown_cell("My homework"))
     nbformat.write(edited, "runs/tiny.ipynb")
     assert main(["run", tiny]) == 1
-    assert "My homework" in Path("runs/tiny.ipynb").read_text()
+    assert "My homework" in Path("runs/tiny.ipynb").read_text("utf-8")
 
 
 def test_a_folder_of_released_runs_is_still_ours(tiny, tmp_path):
@@ -162,7 +164,7 @@ def test_a_folder_of_released_runs_is_still_ours(tiny, tmp_path):
     write("other.ipynb", new_markdown_cell(""), new_code_cell("1 + 1"))  # no title, no language
     refuse_to_replace([*book_files(Path("runs")), *run_files(Path("runs"), "tiny")])
     assert main(["run", "other.ipynb"]) == 0
-    index = Path("runs/index.html").read_text()
+    index = Path("runs/index.html").read_text("utf-8")
     assert 'href="tiny.html"' in index and 'href="other.html"' in index
 
 

@@ -1,10 +1,12 @@
-"""Where files live, and how they are written: whole or not at all."""
+"""Where files live, and how they are written: whole or not at all, and never over a user's."""
 
+import hashlib
+import json
 import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,18 +27,78 @@ def course_folder() -> Path:
     return installed if installed.is_dir() else PACKAGE.parent.parent
 
 
+def require_writable(file: Path) -> None:
+    """Refuse at once a file whose folder cannot be made or written to."""
+    nearest = next(folder for folder in file.absolute().parents if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise ValueError(f"{file} cannot be written: {nearest} is not a folder open to writing.")
+
+
+def _refuse_to_replace(
+    paths: Iterable[Path], is_ours: Callable[[Path], bool] = lambda path: False
+) -> None:
+    """Call before any work. Each path must be writable, and free or a file that `is_ours`."""
+    for path in paths:
+        require_writable(path)
+        if path.exists() and not (path.is_file() and is_ours(path)):
+            raise ValueError(
+                f"{path} would be replaced, but simadapt did not write it, or it has been edited "
+                "since. Move it, or choose another place. Nothing was written."
+            )
+
+
+def _replaceable(folder: Path, names: Iterable[str], manifest: str) -> list[Path]:
+    """What `_write_folder` left in `folder`, unedited. Any other file of these names is refused."""
+    try:
+        digests = dict(json.loads((folder / manifest).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        digests = {}
+    ours = [
+        path
+        for name, digest in digests.items()
+        if (path := folder / name).resolve().is_relative_to(folder.resolve())
+        and path.is_file()
+        and _digest(path) == digest
+    ]
+    _refuse_to_replace((folder / name for name in names), set(ours).__contains__)
+    return ours
+
+
+def _write_folder(folder: Path, files: Mapping[str, str | bytes | Path], manifest: str) -> None:
+    """Write {relative name: text, bytes or a file to copy} in place of an earlier call's files.
+
+    Their checksums go into the file `manifest`, by which a later call knows them.
+    """
+    earlier = _replaceable(folder, files, manifest)
+    with staged_folder(folder) as draft:
+        for name, content in files.items():
+            data = content.read_bytes() if isinstance(content, Path) else content
+            write_atomically(draft / name, data)
+        write_atomically(draft / manifest, json.dumps({n: _digest(draft / n) for n in files}))
+    for stale in set(earlier) - {folder / name for name in files}:
+        stale.unlink()
+
+
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
 @contextmanager
 def staged_folder(folder: Path) -> Iterator[Path]:
-    """An empty folder to fill. Its entries move into `folder` only if the block ends well."""
+    """An empty folder to fill. Its files move into `folder` only if the block ends well.
+
+    A new `folder` appears whole, and never takes the place of one that was filled meanwhile.
+    """
     target = folder.resolve()
     nearest = next(path for path in (target, *target.parents) if path.exists())
     draft = nearest / f".{uuid.uuid4().hex}"
     try:
         draft.mkdir()
         yield draft
-        target.mkdir(parents=True, exist_ok=True)
-        for entry in list(draft.iterdir()):
-            entry.replace(target / entry.name)
+        moves = [file for file in draft.rglob("*") if file.is_file()]
+        for source in moves if nearest == target else [draft]:
+            (place := target / source.relative_to(draft)).parent.mkdir(parents=True, exist_ok=True)
+            source.replace(place)
     except OSError as error:
         raise ValueError(f"{folder} cannot be written: {error.strerror or error}.") from None
     finally:

@@ -5,7 +5,7 @@ import shutil
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from simadapt.storage import course_folder, staged_folder
+from simadapt.storage import _refuse_to_replace, course_folder, staged_folder
 
 PARTS = ("notebooks", "docs", "figures", "data")
 
@@ -16,8 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    if taken := [part for part in PARTS if (args.folder / part).exists()]:
-        raise ValueError(f"{args.folder / taken[0]} exists already. Nothing was copied.")
+    _refuse_to_replace(args.folder / part for part in PARTS)
     left_out = ["__pycache__", ".ipynb_checkpoints", *([] if args.solutions else ["solutions"])]
     with staged_folder(args.folder) as draft:
         for part in PARTS:

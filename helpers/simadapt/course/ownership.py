@@ -11,6 +11,8 @@ from typing import Any
 
 import nbformat
 
+from simadapt.storage import _refuse_to_replace
+
 SIGNATURE = "\n<!-- written by simadapt -->\n"  # ends every page
 RELEASED_INDEX = "<h1>simadapt: learning what “similar” means</h1><ul>"
 BOOK_MARK = "_static/simadapt.css"
@@ -43,17 +45,10 @@ def book_files(out: Path) -> list[Path]:
 
 
 def refuse_to_replace(paths: Iterable[Path]) -> None:
-    for path in paths:
-        if path.exists() and not _is_ours(path):
-            raise ValueError(
-                f"{path} would be replaced, but simadapt did not write it, or it has been edited "
-                "since. Move it, or choose another folder with --out. Nothing was run."
-            )
+    _refuse_to_replace(paths, _is_ours)
 
 
 def _is_ours(path: Path) -> bool:
-    if not path.is_file():
-        return False
     text = path.read_text(encoding="utf-8", errors="replace")
     match path.suffix:
         case ".ipynb":

@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: run book test test-slow lint paper benchmarks lab
+.PHONY: run book test test-slow lint paper benchmarks refresh lab
 
 # Naming another Python than the one in .venv makes the environment again.
 ifeq ($(origin PYTHON),command line)
@@ -34,6 +34,9 @@ paper: $(READY)  ## The full-size experiments, on real data only; rewrites figur
 
 benchmarks: $(READY)  ## The timings in figures/tables; wants an idle machine
 	set -e; for script in tests/benchmarks/*.py; do PYTHONPATH=tests $(BIN)/python $$script; done
+
+refresh: $(READY)  ## The docs' figures and the notebooks' outputs; ONLY=docs or ONLY="04 05"
+	$(BIN)/python tests/refresh.py $(ONLY)
 
 lab: $(READY)  ## JupyterLab on the whole project, so that links to the manual open, rendered
 	PATH="$(BIN):$$PATH" sh postBuild

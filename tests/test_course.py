@@ -14,6 +14,7 @@ import pytest
 from nbformat.v4 import new_code_cell
 
 from simadapt.commands.main import main
+from simadapt.course._lessons import lessons, missing_extra
 from simadapt.course.catalogue import find_notebooks, plan_runs
 from simadapt.storage import PACKAGE, course_folder
 
@@ -29,8 +30,14 @@ def prose(notebook):
     return "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
 
 
+def is_quiz(cell):
+    return "quiz" in cell.metadata.get("tags", [])
+
+
 def answers(notebook):
-    folded = re.findall(r"<details>.*?</details>", prose(notebook), re.DOTALL)
+    """The code of each exercise's folded answer. A quiz is folded too, and is no exercise."""
+    cells = [cell for cell in notebook.cells if cell.cell_type == "markdown" and not is_quiz(cell)]
+    folded = re.findall(r"<details>.*?</details>", "\n".join(c.source for c in cells), re.DOTALL)
     return ["\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)) for text in folded]
 
 
@@ -47,6 +54,8 @@ def text_of(file):
 
 def nbval(path, folder, *, strict, **environment):
     """Run a copy with the guards, answers and solution added. nbval compares the other cells."""
+    if reason := missing_extra(path):
+        pytest.skip(reason)
     notebook = nbformat.read(path, 4)
     for cell_id, code in reversed(guards(path)):
         place = [cell.id for cell in notebook.cells].index(cell_id) + 1
@@ -58,7 +67,12 @@ def nbval(path, folder, *, strict, **environment):
     nbformat.write(notebook, folder / path.name)
     mode = "--nbval" if strict else "--nbval-lax"
     command = [sys.executable, "-m", "pytest", "-xq", mode, "--nbval-current-env", path.name]
-    options = {"cwd": folder, "env": os.environ | environment, "capture_output": True, "text": True}
+    options = {
+        "cwd": folder,
+        "env": os.environ | {"PYTHONUTF8": "1"} | environment,
+        "capture_output": True,
+        "encoding": "utf-8",
+    }
     return subprocess.run(command, **options)
 
 
@@ -84,14 +98,14 @@ def test_assertions_and_answers_on_built_in_data(path, in_slow_suite, missing_da
 def test_strict_nbval_notices_a_broken_learner(tmp_path):
     # This change trips no assertion in the notebook: only the comparison of outputs can see it.
     source = shutil.copytree(PACKAGE, tmp_path / "broken/simadapt") / "learners/gradient_descent.py"
-    source.write_text(source.read_text().replace("decay: float = 0.6", "decay: float = 0.5"))
+    source.write_bytes(source.read_bytes().replace(b"decay: float = 0.6", b"decay: float = 0.5"))
     [path] = find_notebooks(["04"])
     result = nbval(path, tmp_path, strict=True, PYTHONPATH=str(tmp_path / "broken"))
     assert result.returncode == 1 and "mismatch" in result.stdout
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("path", NOTEBOOKS[1:10], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", find_notebooks(list("123456789")), ids=lambda path: path.stem)
 def test_a_study_folder_runs_and_makes_no_claims_about_music(path, tmp_path):
     folder = str(course_folder() / "data" / "example")
     assert main(["run", path.stem, "-p", "dataset", folder, "--out", str(tmp_path)]) == 0
@@ -130,7 +144,8 @@ def test_conventions(path):
     for output in (output for cell in code for output in cell.outputs):
         assert output.output_type != "error" and output.get("name") != "stderr"
         output.get("data", {}).pop("image/png", None)
-        assert not re.search(r"site-packages|/(home|root|tmp|work|Users)/", json.dumps(output))
+        text = re.sub(r"base64,[\w+/=]+", "", json.dumps(output))
+        assert not re.search(r"site-packages|/(home|root|tmp|work|Users)/", text)
     for target in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", prose(notebook)):
         assert (path.parent / target).exists(), target
 
@@ -154,3 +169,18 @@ def test_the_shape_of_a_lesson(path):
     if path.stem != "20_replication":  # the audit is no lesson, and sets no problem
         assert any("problem" in own for own in tags.values())
         assert (path.parent / "solutions" / f"{path.stem}.py").is_file()
+
+
+@pytest.mark.parametrize("part", dict.fromkeys(lesson.part for lesson in lessons()))
+def test_a_part_of_several_lessons_ends_in_a_quiz(part):
+    assert part, "a notebook is missing from notebooks/lessons.toml"
+    members = [nbformat.read(lesson.notebook, 4) for lesson in lessons() if lesson.part == part]
+    cells = [cell for notebook in members for cell in notebook.cells]
+    if len(members) == 1:
+        assert not any(map(is_quiz, cells))
+        return
+    [quiz] = filter(is_quiz, cells)
+    assert quiz is cells[-2] and cells[-1].source.startswith("## Further reading")
+    assert quiz.cell_type == "markdown" and quiz.source.startswith(f"## Quiz: {part}\n")
+    assert 4 <= len(re.findall(r"<details>\s*<summary>Answer</summary>", quiz.source)) <= 6
+    assert "```" not in quiz.source

@@ -1,12 +1,6 @@
 """The README and docs agree with figures/tables and with the code, and their links work.
 
-A quoted figure is followed by a comment that names its cell:
-
-    153<!-- scorecard: learner=liblinear, constraint_set=all: final -->
-
-A quoted table follows a comment that names its rows, and its headings are the CSV's columns:
-
-    <!-- table scorecard: constraint_set=all -->
+refresh.py describes the comments that mark a quoted figure or table, and rewrites them.
 """
 
 import json
@@ -14,7 +8,9 @@ import re
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
+from refresh import FIGURE, PAGES, ROOT, TABLE, refreshed
 
 import simadapt
 from simadapt.course.catalogue import find_notebooks, plan_runs
@@ -22,47 +18,30 @@ from simadapt.datasets.download import SOURCES
 from simadapt.experiments.running import EXPERIMENTS
 from simadapt.experiments.tables import stored_table
 from simadapt.learners.names import LEARNERS
-from simadapt.storage import course_folder
-
-ROOT = course_folder()
-PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/*.md"))]
-FIGURE = re.compile(r"(-?[\d,]*\.?\d+)<!-- (\w+): (.*?): ([^:]*?) -->")
-TABLE = re.compile(r"<!-- table (\w+):? ?(.*?) -->\n((?:\|.*\n)+)")
-
-
-def rows(table, conditions):
-    frame = stored_table(table)
-    for column, value in re.findall(r"(\w+)=(.*?)(?=, \w+=|$)", conditions):
-        frame = frame[frame[column].astype(str) == value]
-    return frame
-
-
-def agrees(quoted, value):
-    if isinstance(value, str) or quoted == "":
-        return quoted == (value if isinstance(value, str) else "" if value != value else None)
-    digits = len(quoted.partition(".")[2])
-    return abs(float(quoted.replace(",", "")) - value) <= 0.5001 * 10**-digits
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_quoted_figures_match_the_tables(page):
     text = page.read_text(encoding="utf-8")
-    figures, tables = FIGURE.findall(text), TABLE.findall(text)
-    assert len(figures) + len(tables) == text.count("<!--")
-    for quoted, table, conditions, column in figures:
-        assert agrees(quoted, rows(table, conditions)[column].item()), (table, conditions, column)
-    for table, conditions, lines in tables:
-        header, _, *body = (
-            [c.strip() for c in line.split("|")[1:-1]] for line in lines.splitlines()
-        )
-        expected = rows(table, conditions)[header].to_numpy()
-        for cells, values in zip(body, expected, strict=True):
-            assert all(map(agrees, cells, values)), (table, cells, values)
+    assert len(FIGURE.findall(text)) + len(TABLE.findall(text)) == text.count("<!--")
+    assert text.splitlines() == refreshed(text).splitlines(), "make refresh ONLY=docs"
+
+
+def test_refreshing_rewrites_stale_numbers_with_their_own_decimals(monkeypatch):
+    table = pd.DataFrame({"name": ["a", "b", "c"], "n": [1234, 5, 6], "x": [0.125, -0.001, None]})
+    monkeypatch.setattr("refresh.stored_table", lambda name: table)
+    marker, head = "<!-- t: name=a: x -->", "<!-- table t -->\n| name | n | x |\n|---|--:|--:|\n"
+    assert refreshed(f"0.13{marker}, 9.999{marker}.") == f"0.13{marker}, 0.125{marker}."
+    rows = "| a | 1,234 | 0.1 |\n| b | 5 | 0.0 |\n| c | 6 |  |\n"
+    for stale in 1, 4:
+        assert refreshed(head + stale * "| z | 7 | 0.5 |\n" + "\nEnd") == head + rows + "\nEnd"
+    with pytest.raises(ValueError, match="no row with name=z"):
+        refreshed("1<!-- t: name=z: x -->")
 
 
 @pytest.mark.parametrize("experiment", EXPERIMENTS)
 def test_each_stored_experiment_rests_on_the_public_data(experiment):
-    record = json.loads((ROOT / f"figures/records/{experiment}.json").read_text())
+    record = json.loads((ROOT / f"figures/records/{experiment}.json").read_bytes())
     assert record["data_sha256"] and not record["fell_back_from"]
     assert all(SOURCES[name]["sha256"] == digest for name, digest in record["data_sha256"].items())
     assert all(len(stored_table(table)) for table in record["tables"])

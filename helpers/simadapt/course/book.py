@@ -13,21 +13,13 @@ from urllib.parse import quote
 
 import nbformat
 
+from simadapt.course._lessons import lessons
 from simadapt.course.book_sources import MANUAL, Links, page_from, title_of
 from simadapt.course.ownership import SIGNATURE, read_record
 from simadapt.storage import course_folder, write_atomically
 
 THEME = Path(__file__).with_name("theme")
 UNUSED = ("localization", "mathmaps", "mathjax-sre.js", "SVG", "*.map")  # of MathJax and the theme
-PARTS = {  # in reading order, by the notebooks' numbers
-    "Start here": "00 21",
-    "The model": "01 02 03",
-    "The learners": "04 05 06 07 08",
-    "Beyond the paper": "09 10 11",
-    "Learning from labels": "12 13 14 15 16",
-    "Your own study": "17 18 19",
-    "The audit": "20",
-}
 OWN_PART = "Your notebooks"
 WELCOME = """# simadapt: learning what “similar” means
 
@@ -78,14 +70,16 @@ def _write_sources(notebooks: Mapping[str, Path], notes: Mapping[str, str], sour
 
 
 def _parts(pages: list[str]) -> dict[str, list[str]]:
-    course = {path.stem[:2]: path.stem for path in course_folder().glob("notebooks/*.ipynb")}
+    """The pages of each part, in reading order. Pages that are no lesson come last."""
     parts = {
-        part: [course[number] for number in numbers.split() if course.get(number) in pages]
-        for part, numbers in PARTS.items()
+        lesson.notebook.stem: ": ".join(filter(None, (lesson.track, lesson.part)))
+        for lesson in lessons()
+        if lesson.part and lesson.notebook.stem in pages
     }
-    placed = {page for members in parts.values() for page in members}
-    parts[OWN_PART] = [page for page in pages if page not in placed]
-    return {part: members for part, members in parts.items() if members}
+    members: dict[str, list[str]] = {}
+    for page in parts | dict.fromkeys(pages):
+        members.setdefault(parts.get(page, OWN_PART), []).append(page)
+    return members
 
 
 def _listing(part: str, titles: Mapping[str, str], notes: Mapping[str, str]) -> str:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import nbformat
 
+from simadapt.course._lessons import lessons
 from simadapt.course.parameters import parse_text, unknown_name
-from simadapt.storage import course_folder
 
 
 class Plan(NamedTuple):
@@ -19,8 +19,8 @@ class Plan(NamedTuple):
 
 
 def find_notebooks(names: Sequence[str]) -> list[Path]:
-    """The notebooks with these numbers, names or paths; with none, the whole course."""
-    course = sorted((course_folder() / "notebooks").glob("*.ipynb"))
+    """The notebooks with these numbers, names or paths; with none, the whole course in order."""
+    course = [lesson.notebook for lesson in lessons()]
     found = []
     for name in names:
         matches = [p for p in course if name.zfill(2) in (p.stem[:2], p.stem, p.name)]

@@ -5,7 +5,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11,<3.15
+  - python=3.11  # Binder reads no range here. 3.12 to 3.14 work too
   - charset-normalizer>=3.4
   - clarabel>=0.10
   - cloudpickle>=3
@@ -20,11 +20,11 @@ dependencies:
   - jupyter-server-mathjax>=0.2.6,<0.3
   - jupyter_client>=8.6
   - jupyterlab>=4.2
+  - librosa>=0.11
   - locket>=1
-  - matplotlib-base>=3.9
+  - matplotlib-base>=3.10
   - myst-nb>=1.3
   - nbclient>=0.10
-  - nbconvert>=7.16.5
   - nbformat>=5.10
   - nbval>=0.11
   - networkx>=3.3
@@ -34,9 +34,11 @@ dependencies:
   - osqp>=1.0
   - pandas>=2.2.2
   - papermill>=2.6
-  - pillow>=10
+  - pillow>=11.3
+  - pillow-heif>=1.0
   - pooch>=1.8
   - psutil>=6
+  - pysoundfile>=0.13
   - pyzmq>=26
   - requests>=2.32
   - scikit-learn>=1.7

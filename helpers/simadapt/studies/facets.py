@@ -47,6 +47,8 @@ class Facet:
     dialect : Dialect
         Set by `load_study`: what facets.toml says about the files, so that a `Similarity` reads
         new items as the study did.
+    description : str
+        A sentence that says what it measures. The report shows it.
 
     Examples
     --------
@@ -63,6 +65,7 @@ class Facet:
     largest: float = 1.0
     scale: float = 1.0
     dialect: Dialect = field(default=Dialect(), repr=False, compare=False)
+    description: str = field(default="", repr=False, compare=False)
 
     def __post_init__(self) -> None:
         columns = [self.columns] if isinstance(self.columns, str) else self.columns

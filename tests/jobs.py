@@ -12,7 +12,7 @@ from simadapt.analysis.sweeps import sweep
 
 
 def draw(seed):
-    with Path(os.environ["JOB_LOG"]).open("a") as log:
+    with Path(os.environ["JOB_LOG"]).open("a", encoding="utf-8") as log:
         log.write(f"{seed}\n")
     if str(seed) == os.environ.get("HANG_AT"):
         time.sleep(120)

@@ -15,6 +15,8 @@ import pytest
 from simadapt.analysis import fingerprints
 from simadapt.analysis.protocol import stepwise
 from simadapt.commands.main import main
+from simadapt.experiments import stored_table
+from simadapt.experiments.svml import svml_controls
 
 LEARNERS = ["gradient-descent", "qp-slack", "logistic"]
 SETS = {"all": np.random.default_rng(0).normal(0.3, 1, (30, 4))}
@@ -24,7 +26,7 @@ SETS = {"all": np.random.default_rng(0).normal(0.3, 1, (30, 4))}
 def log(tmp_path, empty_cache, monkeypatch):
     (path := tmp_path / "log").touch()
     monkeypatch.setenv("JOB_LOG", str(path))
-    return lambda: [int(seed) for seed in path.read_text().split()]
+    return lambda: [int(seed) for seed in path.read_bytes().split()]
 
 
 def start(**environment):
@@ -44,7 +46,7 @@ def test_a_killed_sweep_resumes_where_it_stopped(log):
 def test_two_sweeps_at_once_agree_and_a_damaged_result_is_redone(log, empty_cache):
     first, second = (process.communicate()[0].decode() for process in [start(), start()])
     runs = len(log())
-    next(empty_cache.rglob("*.json")).write_text('{"seed": [1')
+    next(empty_cache.rglob("*.json")).write_bytes(b'{"seed": [1')
     assert first == second == jobs.run().to_csv()
     assert len(log()) == runs + 1
 
@@ -62,13 +64,48 @@ def test_results_are_keyed_by_the_code_that_a_task_imports(tmp_path, monkeypatch
     )
 
     def version_after(file, line):
-        with (fingerprints.PACKAGE / file).open("a") as source:
+        with (fingerprints.PACKAGE / file).open("a", encoding="utf-8") as source:
             source.write(line)
         return fingerprints.code_version("simadapt.analysis.protocol")
 
     before = version_after("learners/solver/ldl.py", "# a comment\n")
     assert version_after("_style.py", "x = 1\n") == before
     assert version_after("learners/solver/ldl.py", "x = 1\n") != before
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "from simadapt.learners.ldl import anything",  # a module's released name
+        "from simadapt.analysis import analyse",  # a released name that its folder has lost
+        "from simadapt import QPChange",
+        "import simadapt.learners",
+        "from .learners.solver import ldl",
+    ],
+)
+def test_code_that_is_reached_by_no_path_still_counts(line, tmp_path, monkeypatch):
+    monkeypatch.setattr(fingerprints, "PACKAGE", tmp_path)
+    (tmp_path / "analysis.py").write_bytes(b"__getattr__ = old_names(__name__)")
+    (tmp_path / "task.py").write_bytes(line.encode())
+    versions = set()
+    for code in b"x = 1", b"x = 2":
+        (tmp_path / "new_home.py").write_bytes(code)
+        versions |= {(m, fingerprints.code_version(f"simadapt.{m}")) for m in ("task", "moved")}
+    assert len(versions) == 4
+
+
+def test_controls_are_paired_with_this_runs_results_and_no_stored_ones(monkeypatch):
+    def errors(methods, percent):
+        table = stored_table("svml_splits").query("dataset == 'credit' and method == 'SVML full'")
+        return pd.concat(table.assign(method=name, error=percent / 100) for name in methods)
+
+    others = {name for pair in svml_controls.PAIRS for name in pair} - {*svml_controls.METHODS}
+    monkeypatch.setitem(svml_controls.SETTINGS, "splits", {"iris": 1})
+    monkeypatch.setattr(svml_controls, "sweep", lambda *_, **__: errors(svml_controls.METHODS, 20))
+    monkeypatch.setattr(svml_controls, "run_splits", lambda *_: errors(others, 70))
+    monkeypatch.setattr(svml_controls, "compare_talk_settings", lambda _: None)
+    means = svml_controls.compute(1)["svml_controls_means"].set_index("method").error_percent
+    assert means["SVML full"] == pytest.approx(70) and means["SVML talk"] == pytest.approx(20)
 
 
 @pytest.mark.slow

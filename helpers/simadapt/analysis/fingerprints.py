@@ -8,6 +8,7 @@ else's, such as a class in a notebook cell: its bytecode, and every global name 
 import ast
 import dis
 import pickle
+import symtable
 import sys
 import sysconfig
 from contextlib import suppress
@@ -16,7 +17,7 @@ from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 from joblib.hashing import NumpyHasher
@@ -42,14 +43,13 @@ class Fingerprints:
         self.own_modules: set[ModuleType] = set()
         self.code_version = cache(code_version)
         self._setting = (
-            [path.read_bytes() for path in sorted(PACKAGE.glob("datasets/*.toml"))],
+            [path.read_bytes() for path in sorted(PACKAGE.rglob("*.toml")) if _is_own(path)],
             {name: number for name, number in library_versions().items() if name not in NO_EFFECT},
         )
 
     @cached_property
     def whole_package(self) -> str:
-        sources = (path.read_text(encoding="utf-8") for path in sorted(PACKAGE.rglob("*.py")))
-        return str(joblib.hash([_parsed(source)[0] for source in sources]))
+        return _whole_package()
 
     def of(self, job: object) -> str:
         try:
@@ -59,15 +59,37 @@ class Fingerprints:
 
 
 def code_version(module: str) -> str:
-    """A hash of a module's code and of all package code that it imports."""
+    """A hash of a module's code and of all package code that it imports.
+
+    An import that cannot be followed to a file, such as one by a released name, may lead anywhere,
+    so then the whole package counts.
+    """
     trees: dict[str, str] = {}
-    waiting = [module]
+    waiting = [(module, "")]
     while waiting:
-        name = waiting.pop()
-        if name not in trees and (source := _source_file(name)):
-            trees[name], imported = _parsed(source.read_text(encoding="utf-8"))
-            waiting += imported
+        home, name = waiting.pop()
+        if home.partition(".")[0] not in ("simadapt", "") or name == "__version__":
+            continue
+        if name and _source_file(f"{home}.{name}"):
+            home, name = f"{home}.{name}", ""
+        file = _source_file(home)
+        code = _parsed(file.read_text(encoding="utf-8")) if file else None
+        if code is None or (name and name not in code.names):
+            return _whole_package()
+        if home not in trees:
+            trees[home] = code.tree
+            waiting += code.imports
     return str(joblib.hash(trees))
+
+
+def _whole_package() -> str:
+    files = filter(_is_own, sorted(PACKAGE.rglob("*.py")))
+    return str(joblib.hash([_parsed(file.read_text(encoding="utf-8")).tree for file in files]))
+
+
+def _is_own(file: Path) -> bool:
+    """An installed package also holds the course, which no job depends on."""
+    return not file.is_relative_to(PACKAGE / "_course")
 
 
 class _CodeHasher(NumpyHasher):
@@ -172,13 +194,21 @@ def _source_file(module: str) -> Path | None:
     return next((p for p in (stem / "__init__.py", stem.with_suffix(".py")) if p.is_file()), None)
 
 
+class _Code(NamedTuple):
+    tree: str  # the syntax tree, without docstrings
+    names: set[str]  # that the module binds
+    imports: list[tuple[str, str]]  # (module, name); no module where it is relative or whole
+
+
 @cache
-def _parsed(source: str) -> tuple[str, tuple[str, ...]]:
-    """The source's syntax tree without docstrings, and the modules that it may import from."""
-    tree, imported = ast.parse(source), []
+def _parsed(source: str) -> _Code:
+    tree, imports = ast.parse(source), []
     for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom) and node.module:
-            imported += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+        if isinstance(node, ast.ImportFrom):
+            imports += [("" if node.level else str(node.module), a.name) for a in node.names]
+        elif isinstance(node, ast.Import):
+            imports += [("", "") for alias in node.names if alias.name.startswith("simadapt")]
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = node.body[ast.get_docstring(node) is not None :]
-    return ast.dump(tree), tuple(imported)
+    names = set(symtable.symtable(source, "<package>", "exec").get_identifiers())
+    return _Code(ast.dump(tree), names, imports)

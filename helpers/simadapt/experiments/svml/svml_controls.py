@@ -1,7 +1,8 @@
 """Does the descent earn SVML's results on the talk's UCI sets, and do the talk's claims hold?
 
-The splits are those of the experiment `svml`, whose stored errors complete the pairs. Gamma is left
-out: its one split gives no interval.
+The jobs of the experiment `svml` complete the pairs. They come from the cache if it has been run,
+and never from its stored table, which other code may have made. Gamma is left out: its one split
+gives no interval.
 """
 
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from matplotlib.figure import Figure
 from simadapt.analysis.sweeps import sweep
 from simadapt.datasets.uci import load_labelled
 from simadapt.experiments.svml import full_size as nine_sets
-from simadapt.experiments.svml._benchmark import compare, mean_by_set, split_jobs
+from simadapt.experiments.svml._benchmark import compare, mean_by_set, run_splits, split_jobs
 from simadapt.experiments.svml._contestants import contest
 from simadapt.experiments.svml._defaults import compare_talk_settings
 from simadapt.experiments.tables import stored_table
@@ -33,23 +34,25 @@ SETTINGS: dict[str, Any] = {
 
 
 def compute(n_jobs: int) -> dict[str, pd.DataFrame]:
+    splits = {name: range(count) for name, count in SETTINGS["splits"].items()}
     jobs = [
         job | {"method": method}
-        for name, count in SETTINGS["splits"].items()
-        for job in split_jobs(load_labelled(name), range(count))
+        for name, seeds in splits.items()
+        for job in split_jobs(load_labelled(name), seeds)
         for method in METHODS
     ]
     results = sweep(contest, jobs, label="Controls and rivals", n_jobs=n_jobs)
     return {
         "svml_controls_splits": results,
-        **summaries(results),
+        **summaries(results, run_splits(splits, n_jobs)),
         "svml_talk_settings": compare_talk_settings(n_jobs),
     }
 
 
-def summaries(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    stored = stored_table("svml_splits")
-    everything = pd.concat([stored[stored["dataset"].isin(results["dataset"])], results])
+def summaries(results: pd.DataFrame, others: pd.DataFrame | None = None) -> dict[str, pd.DataFrame]:
+    """`others` are the other methods' errors on the same splits; by default the committed ones."""
+    others = stored_table("svml_splits") if others is None else others
+    everything = pd.concat([others[others["dataset"].isin(results["dataset"])], results])
     means = mean_by_set(everything).mean().rename("error_percent").reset_index()
     return {"svml_controls_means": means, "svml_controls_pairs": compare(everything, PAIRS)}
 

@@ -113,6 +113,7 @@ MOVED = {
     "facets": "studies.facets",
     "learners.adapter": "learners.names",
     "learners.blend": "learners._richer",
+    "learners.coordinates": "studies.answers _likelihoods",
     "learners.kernel_ranker": "learners._richer",
     "learners.ldl": "learners.solver.ldl",
     "learners.mahalanobis": "learners._richer",

@@ -6,7 +6,7 @@ import pandas as pd
 from simadapt.learners.base import Learner
 from simadapt.learners.logistic import Logistic
 from simadapt.learners.uncertainty import Uncertainty
-from simadapt.studies.answers import Answers
+from simadapt.studies._trials import Trials
 from simadapt.studies.study import Study
 
 TRIPLETS, SUBJECTS, ITEMS = "triplets", "subjects", "items"
@@ -16,23 +16,23 @@ FEWEST_TRIPLETS = 10  # for any interval
 
 def weight_table(study: Study) -> pd.DataFrame:
     """`analyse(study).weights` without the rest of the report: quick enough for simulations."""
-    given = study.answers()
-    logistic = given.teach(Logistic())
+    given = study.trials()
+    logistic = given.fit(Logistic())
     return with_intervals(
         study, logistic.weights_, logistic_intervals(study, given, logistic), SUBJECTS
     )
 
 
 def logistic_intervals(
-    study: Study, given: Answers, logistic: Logistic, positions: np.ndarray | None = None
+    study: Study, given: Trials, logistic: Logistic, positions: np.ndarray | None = None
 ) -> pd.DataFrame:
     """A row for each facet, and the columns "triplets low", "triplets high" and so on.
 
     The intervals over items need the `positions` of each answer's items.
     """
-    if given.triplet.max() + 1 < FEWEST_TRIPLETS:
+    if given.unit.max() + 1 < FEWEST_TRIPLETS:
         return pd.DataFrame()
-    uncertainty = Uncertainty(given.X, given.votes, given.triplet, logistic.coef_)
+    uncertainty = Uncertainty(given.X, given.votes, given.unit, logistic.coef_, given.likelihood())
     ends = {TRIPLETS: uncertainty.over_triplets()}
     if count_subjects(given) > 1:
         ends[SUBJECTS] = uncertainty.over_subjects(pd.factorize(given.subject)[0])
@@ -57,7 +57,7 @@ def with_intervals(
     return table.sort_values("weight", ascending=False, kind="stable", ignore_index=True)
 
 
-def count_subjects(given: Answers) -> int:
+def count_subjects(given: Trials) -> int:
     return 0 if given.subject is None else len(pd.unique(given.subject))
 
 

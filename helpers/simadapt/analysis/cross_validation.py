@@ -17,7 +17,8 @@ from simadapt.analysis.sweeps import sweep
 from simadapt.learners._richer import Blend, KernelRanker, Mahalanobis
 from simadapt.learners.measures import falls_short, violated
 from simadapt.learners.names import as_learner, labelled
-from simadapt.studies.constraints import ITEMS, TRIPLE, is_anchored, triplet_numbers
+from simadapt.studies._kinds import ODD_ONE_OUT, kind_of
+from simadapt.studies.constraints import ITEMS, TRIPLE, triplet_numbers
 from simadapt.studies.study import Study
 
 
@@ -139,7 +140,7 @@ def held_out(
 
 def fold_numbers(study: Study, constraints: pd.DataFrame, seed: int = 0) -> np.ndarray:
     """Each constraint's fold: the published one if there is one, else at random by triplet."""
-    if "fold" not in study.judgments or is_anchored(study.judgments):
+    if "fold" not in study.judgments or kind_of(study.judgments) is not ODD_ONE_OUT:
         return random_folds(constraints.triplet.to_numpy(), FOLDS, seed)
     both = np.vstack([study.judgments[ITEMS].to_numpy(), constraints[TRIPLE].to_numpy()])
     judged, wanted = np.split(triplet_numbers(pd.DataFrame(both)), [len(study.judgments)])

@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted
 
-from simadapt.analysis.evidence import triples_of
 from simadapt.analysis.similarity import MAX_PAIRS, Items, Similarity
 from simadapt.checks import check_number, require_whole
 from simadapt.learners.coordinates import fit_coordinates
+from simadapt.studies._kinds import read_trials
 from simadapt.studies.study import Study
 
 MOST_DIMENSIONS = 200
@@ -26,7 +26,7 @@ IdsOrItems: TypeAlias = Items | Sequence[Any] | pd.Index
 class Embedding(BaseEstimator):
     """A point for each item, placed so that the pairs that people chose lie closest.
 
-    It needs no features, and takes both odd-one-out and anchored judgments. If the study has
+    It needs no features, and takes triplets, rankings and ratings alike. If the study has
     facets, each item is pulled towards a place predicted from them, which helps where judgments
     are few and places items that nobody judged. The penalties are chosen on a fifth of the
     triplets, and then all are fitted. docs/report.md has the model.
@@ -80,17 +80,20 @@ class Embedding(BaseEstimator):
             check_number("dimensions", self.dimensions, 1, MOST_DIMENSIONS, whole=True)
             dimensions = int(self.dimensions)
         check_number("random_state", self.random_state, 0, whole=True)
-        rng, triples = np.random.default_rng(self.random_state), triples_of(study)
+        rng, trials = (
+            np.random.default_rng(self.random_state),
+            read_trials(study.judgments, study.items.index),
+        )
         features = None
         if self.use_facets and study.facets:
             features = FacetFeatures(Similarity.fit(study), study.items, rng)
         values = None if features is None else features.values
-        placement = fit_coordinates(triples, len(study.items), rng, dimensions, values)
+        placement = fit_coordinates(trials, len(study.items), rng, dimensions, values)
         self._features, self._mapping = features, placement.mapping
         self.coordinates = _table(placement.coordinates, study.items.index)
         self.penalty = placement.penalty
         if features is None:
-            self.coordinates[~np.isin(np.arange(len(study.items)), triples.positions)] = np.nan
+            self.coordinates[~np.isin(np.arange(len(study.items)), trials.positions)] = np.nan
         return self
 
     def place(self, items: IdsOrItems) -> pd.DataFrame:
@@ -116,13 +119,13 @@ class Embedding(BaseEstimator):
         return places
 
     def score(self, study: Study) -> float:
-        """The share of a study's votes that the coordinates predict. A tie is wrong."""
-        triples = triples_of(study)
-        judged = np.unique(triples.positions)
+        """The share of a study's votes, or comparisons, that are predicted. A tie is wrong."""
+        trials = read_trials(study.judgments, study.items.index).comparisons()
+        judged = np.unique(trials.positions)
         places = np.zeros((len(study.items), self.coordinates.shape[1]))
         items = study.items.iloc[judged]
         places[judged] = self.place(items if study.facets else items.index)
-        return float(np.average((triples.gaps(places) > 0).all(axis=1), weights=triples.votes))
+        return float(np.average((trials.gaps(places) > 0).all(axis=1), weights=trials.votes))
 
     def distances(
         self, items: IdsOrItems | None = None, others: IdsOrItems | None = None

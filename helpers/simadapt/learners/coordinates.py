@@ -1,23 +1,21 @@
-"""Coordinates for items from triplets: an ordinal embedding (notebook 18).
+"""Coordinates for items from trials: an ordinal embedding (notebook 18).
 
-Two items at Euclidean distance r are d = √(1 + r²) apart, and an answer's probability is a softmax
-over the -d of the pairs on offer. Far apart, d grows like r and not like r², so that one stray
+Two items at Euclidean distance r are d = √(1 + r²) apart, and the trials' likelihood takes it from
+there. Far apart, d grows like r and not like r², so that one stray
 answer cannot pull hard. Near 0 it is smooth. Only the pairs in the answers are ever measured.
 """
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numba import njit
 from scipy.optimize import minimize
 
-from simadapt.learners.logistic import log_loss
+from simadapt.released import old_names
 
-VALIDATION_SHARE, FEWEST_TO_VALIDATE = 0.2, 25  # the second counts triplets
+VALIDATION_SHARE, FEWEST_TO_VALIDATE = 0.2, 25  # the second counts units
 DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32)
 SPARE_DIMENSIONS = 3  # room for items to pass each other, which avoids most local minima
 FIRST_PENALTY, FIRST_RIDGE, UNVALIDATED_PENALTY = 4.0, 0.5, 0.1
@@ -27,35 +25,8 @@ JITTER = 0.05  # a dimension that has shrunk to 0 has no gradient, and could nev
 COLLAPSED = 0.1  # items this near the origin, on average, have no arrangement left
 
 
-@dataclass(frozen=True)
-class Triples:
-    """Answers that each chose the pair (a, b) over (a, c), and perhaps over (b, c) too."""
-
-    positions: np.ndarray  # answers x 3: a, b, c
-    votes: np.ndarray
-    triplet: np.ndarray  # answers with the same number are held out together
-    head_start: np.ndarray  # answers x rival pairs (1 or 2): leads that the coordinates add to
-
-    def __len__(self) -> int:
-        return len(self.votes)
-
-    def __getitem__(self, rows: np.ndarray) -> "Triples":
-        return Triples(*(values[rows] for values in vars(self).values()))
-
-    def gaps(self, coordinates: np.ndarray) -> np.ndarray:
-        """answers x rival pairs: how much farther apart the rival is than the chosen pair."""
-        a, b, c = (coordinates.take(column, axis=0) for column in self.positions.T)
-        rivals = [a, b][: self.head_start.shape[1]]
-        return np.column_stack([apart(one, c) for one in rivals]) - apart(a, b)[:, None]
-
-    def losses(self, coordinates: np.ndarray) -> np.ndarray:
-        return self.votes * log_loss(self.head_start + self.gaps(coordinates))
-
-
-def apart(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """d between corresponding rows of coordinates."""
-    difference = left - right
-    return np.sqrt(1 + np.einsum("jd,jd->j", difference, difference))
+Trials = Any  # `simadapt.studies` has them: their positions, units, likelihood and head start
+__getattr__ = old_names(__name__)
 
 
 class Placement(NamedTuple):
@@ -71,7 +42,7 @@ Solver = Callable[[Placement], Placement]
 
 
 def fit_coordinates(
-    triples: Triples,
+    triples: Trials,
     items: int,
     rng: np.random.Generator,
     dimensions: int | None = None,
@@ -79,13 +50,15 @@ def fit_coordinates(
 ) -> Placement:
     """Minimise the log loss + (λ/2)(|Z - features @ mapping|² + ridge |mapping|²).
 
-    λ, the ridge and, if None, `dimensions` are chosen on a fifth of the triplets, and then all are
+    λ, the ridge and, if None, `dimensions` are chosen on a fifth of the units, and then all are
     fitted. `features` has a centred row for each item. The axes come out in order of variance.
     """
     problem = _Problem(triples, np.empty((items, 0)) if features is None else features, rng)
-    numbers, codes = np.unique(triples.triplet, return_inverse=True)
+    numbers, first, codes = np.unique(triples.unit, return_index=True, return_inverse=True)
+    codes = np.lexsort(np.sort(triples.positions[first]).T[::-1]).argsort()[codes]  # by position
+    offered = len(codes) * max(1, len(triples.kind.pairs) // 2)  # a ranking says more
     if dimensions is None:
-        room = min(items - 1, DIMENSIONS[-1], max(4, len(codes) // items))
+        room = min(items - 1, DIMENSIONS[-1], max(4, offered // items))
     else:
         room = dimensions + SPARE_DIMENSIONS
     start = Placement(np.zeros((items, room)), FIRST_PENALTY, FIRST_RIDGE, np.empty(0))
@@ -108,11 +81,11 @@ def fit_coordinates(
 class _Problem:
     """The objective in Z alone: the best mapping for any Z is a ridge regression."""
 
-    def __init__(self, triples: Triples, features: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(self, triples: Trials, features: np.ndarray, rng: np.random.Generator) -> None:
         self.springs, self.rng = Springs(triples), rng
         self.left, self.sizes, self.right = np.linalg.svd(features, full_matrices=False)
 
-    def with_answers(self, triples: Triples) -> "_Problem":
+    def with_answers(self, triples: Trials) -> "_Problem":
         other = copy(self)
         other.springs = Springs(triples)
         return other
@@ -136,7 +109,7 @@ class _Problem:
 
 
 def _search(
-    solve: Solver, validation: Triples, start: Placement, setting: str, factor: float
+    solve: Solver, validation: Trials, start: Placement, setting: str, factor: float
 ) -> Placement:
     """Lower one setting by steps while the held-out loss falls; if it does not, raise it."""
     first = best = solve(start)
@@ -153,7 +126,7 @@ def _search(
     return best
 
 
-def _fewest_dimensions(solve: Solver, validation: Triples, wide: Placement) -> Placement:
+def _fewest_dimensions(solve: Solver, validation: Trials, wide: Placement) -> Placement:
     """The narrowest fit whose held-out loss is as good as the best.
 
     Axes that add nothing as they stand go first. Then each narrower fit gets a penalty of its own.
@@ -171,7 +144,7 @@ def _fewest_dimensions(solve: Solver, validation: Triples, wide: Placement) -> P
     return best
 
 
-def _held_out_loss(placement: Placement, validation: Triples) -> float:
+def _held_out_loss(placement: Placement, validation: Trials) -> float:
     spread = np.linalg.norm(placement.coordinates, axis=1).mean()
     return validation.losses(placement.coordinates).sum() if spread > COLLAPSED else np.inf
 
@@ -188,26 +161,23 @@ def _principal_axes(Z: np.ndarray) -> np.ndarray:
 
 
 class Springs:
-    """The sum of `Triples.losses` and its gradient, with each pair of items measured only once."""
+    """The sum of the trials' losses and its gradient, with each pair of items measured once."""
 
-    def __init__(self, triples: Triples) -> None:
-        a, b, c = triples.positions.T
-        rivals, size = triples.head_start.shape[1], triples.positions.max() + 1
-        ends = [(a, b), (a, c), (b, c)][: rivals + 1]
-        keys = np.array([np.minimum(*pair) * size + np.maximum(*pair) for pair in ends])
-        codes, distinct = pd.factorize(keys.ravel(), sort=True)
-        self.first, self.second = np.divmod(distinct, size)
-        self.pair = codes.reshape(keys.shape)  # the chosen pairs, then a row for each rival
-        self.votes, self.head_start = triples.votes.astype(float), triples.head_start.T.copy()
+    def __init__(self, triples: Trials) -> None:
+        self.first, self.second, self.pair = triples.distinct_pairs()
+        self.likelihood, self.head_start = triples.likelihood(), triples.head_start
+        # Leads are linear in the distances of the pairs on offer, so this carries slopes back.
+        self.leads = triples.kind.leads
+        self.contrasts = self.leads(np.eye(self.pair.shape[1]))
 
     def loss_and_gradient(self, Z: np.ndarray) -> tuple[float, np.ndarray]:
         lengths = _lengths(Z, self.first, self.second)
-        offered = lengths[self.pair]
-        # Each rival's odds against the chosen pair, capped so that they cannot overflow.
-        odds = np.exp(np.minimum(offered[0] - offered[1:] - self.head_start, 300))
-        total = 1 + odds.sum(axis=0)
-        stiffness = _tensions(self.pair, odds * (self.votes / total), len(lengths)) / lengths
-        return self.votes @ np.log(total), _forces(Z, self.first, self.second, stiffness)
+        leads = self.leads(lengths[self.pair.T].T)
+        if self.head_start is not None:
+            leads += self.head_start
+        loss, slopes = self.likelihood.loss_and_slopes(leads)
+        tensions = _tensions(self.pair.T, self.contrasts, slopes.T, len(lengths))
+        return loss, _forces(Z, self.first, self.second, tensions / lengths)
 
 
 @njit(cache=True, fastmath=True)
@@ -222,13 +192,15 @@ def _lengths(Z: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray
 
 
 @njit(cache=True)
-def _tensions(pair: np.ndarray, surprise: np.ndarray, pairs: int) -> np.ndarray:
+def _tensions(
+    pair: np.ndarray, contrasts: np.ndarray, slopes: np.ndarray, pairs: int
+) -> np.ndarray:
     """The loss's derivative in each pair's d: a chosen pair pulls as hard as its rivals push."""
     tensions = np.zeros(pairs)
-    for rival in range(len(surprise)):
-        for j in range(surprise.shape[1]):
-            tensions[pair[0, j]] += surprise[rival, j]
-            tensions[pair[rival + 1, j]] -= surprise[rival, j]
+    for lead in range(len(slopes)):
+        for offered in np.flatnonzero(contrasts[:, lead]):
+            for j in range(slopes.shape[1]):
+                tensions[pair[offered, j]] += contrasts[offered, lead] * slopes[lead, j]
     return tensions
 
 

@@ -1,9 +1,12 @@
 """A probability for each judgment (notebook 09)."""
 
+from typing import Self
+
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from simadapt._likelihoods import Likelihood, leads_of
 from simadapt.learners.penalised import PenalisedLearner
 
 
@@ -59,6 +62,18 @@ class Logistic(PenalisedLearner):
         """The probability of each constraint, or of each odd-one-out answer."""
         check_is_fitted(self)
         return np.exp(-self._loss(self._checked(X) @ self.coef_))
+
+    def fit_likelihood(self, X: np.ndarray, likelihood: Likelihood) -> Self:
+        """Learn from rankings or ratings, as `study.trials().fit(learner)` has it do."""
+        self.n_features_in_ = X.shape[-1]
+        self.weights_ = self._minimise(
+            X,
+            lambda v: likelihood.votes @ likelihood.losses(leads_of(X, v)),
+            lambda v: likelihood.derivatives(leads_of(X, v), X),
+            ridge_factor=likelihood.ridge_factor if self.prior is None else 1,
+            size=10 * likelihood.votes.sum(),
+        )
+        return self
 
     def _centre(self, facets: int) -> np.ndarray:
         prior = np.zeros(facets) if self.prior is None else np.asarray(self.prior, dtype=float)

@@ -4,16 +4,18 @@ The coefficients v have a free scale, and become weights only afterwards: w = l 
 fixed sum to spend, parking weight on an unopposed facet gains nothing and is penalised.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import lsq_linear, nnls
 
+from simadapt._likelihoods import chunks, leads_of
 from simadapt.checks import require_choice, require_positive
 from simadapt.learners.base import Learner, to_valid
 from simadapt.learners.measures import typical_size
 
 NEWTON_STEPS = 200
-CHUNK_ROWS = 20_000  # keeps the Hessian's temporaries small
 
 
 class PenalisedLearner(Learner):
@@ -42,27 +44,45 @@ class PenalisedLearner(Learner):
         return np.zeros(facets)
 
     def _learn(self, X: np.ndarray, votes: np.ndarray, new: int) -> np.ndarray:
+        def derivatives(v: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            parts = [self._derivatives(X[rows], votes[rows], v) for rows in chunks(len(X))]
+            slopes, curvatures = zip(*parts, strict=True)
+            return np.sum(slopes, axis=0), np.sum(curvatures, axis=0)
+
+        start = None if new == len(X) else self.coef_
+        return self._minimise(X, lambda v: votes @ self._loss(leads_of(X, v)), derivatives, start)
+
+    def _minimise(
+        self,
+        X: np.ndarray,
+        loss: Callable[[np.ndarray], float],
+        derivatives: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+        start: np.ndarray | None = None,
+        *,
+        ridge_factor: float = 1.0,
+        size: float = 0.0,
+    ) -> np.ndarray:
+        """Newton's method. It sets `coef_` and `hessian_`, and returns the weights.
+
+        A loss that may be near 0 at its minimum needs a `size` to measure its tolerance against.
+        """
         require_positive("regularisation", self.regularisation)
         require_choice("penalty", self.penalty, "scaled", "plain")
         facets = X.shape[-1]
         sizes = typical_size(X) if self.penalty == "scaled" else np.ones(facets)
-        ridge, centre = self.regularisation * sizes**2, self._centre(facets)
+        ridge, centre = ridge_factor * self.regularisation * sizes**2, self._centre(facets)
 
         def objective(v: np.ndarray) -> float:
-            leads = (X.reshape(-1, facets) @ v).reshape(X.shape[:-1])
-            return float(votes @ self._loss(leads) + ridge @ (v - centre) ** 2 / 2)
+            return float(loss(v) + ridge @ (v - centre) ** 2 / 2)
 
-        v = centre if new == len(X) else self.coef_
+        v = centre if start is None else start
         value = objective(v)
         for _ in range(NEWTON_STEPS):
-            gradient, hessian = ridge * (v - centre), np.diag(ridge)
-            for start in range(0, len(X), CHUNK_ROWS):
-                rows = slice(start, start + CHUNK_ROWS)
-                slope, curvature = self._derivatives(X[rows], votes[rows], v)
-                gradient, hessian = gradient + slope, hessian + curvature
+            slope, curvature = derivatives(v)
+            gradient, hessian = ridge * (v - centre) + slope, np.diag(ridge) + curvature
             step = bounded_newton_step(v, gradient, hessian)
             promised = -gradient @ step
-            if promised <= 1e-11 * value:
+            if promised <= 1e-11 * max(value, size):
                 self.coef_, self.hessian_ = np.maximum(v + step, 0), hessian
                 return to_valid(self.coef_)
             length = 1.0

@@ -6,49 +6,57 @@ whose errors are nearly normal. A weight is the ratio l v_f / Σ v, so its inter
 ratios that a t test would not reject. Only then is it cut to the possible range.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import sparse, stats
 
-from simadapt.learners.logistic import log_loss
+from simadapt._likelihoods import Likelihood, PlackettLuce, chunks, leads_of
 from simadapt.learners.measures import typical_size
 
 RIDGE = 0.1  # enough to keep v finite when every answer can be satisfied
 CLEARLY_NEGATIVE = 3.5  # standard errors
 PINNED = 1e10  # a ridge this many times the curvature holds a coefficient at 0
-NEWTON_STEPS, CHUNK_ROWS = 100, 20_000
+NEWTON_STEPS = 100
 JACKKNIFED = 100  # with more subjects than this, none has the leverage to need it
 
 
 class Uncertainty:
     """How far the weights would move with other triplets, other subjects or other items.
 
-    X is answers x rivals x facets, and `triplet` numbers each answer's triplet. Each method gives
-    a facets x 2 array. The covariances are cluster-robust: they hold if the model is wrong, too.
+    X is trials x leads x facets, and `triplet` numbers each trial's unit. The `likelihood` is by
+    default the logistic one. Each method gives a facets x 2 array. The covariances are
+    cluster-robust: they hold if the model is wrong, too.
     """
 
     def __init__(
-        self, X: np.ndarray, votes: np.ndarray, triplet: np.ndarray, start: np.ndarray
+        self,
+        X: np.ndarray,
+        votes: np.ndarray,
+        triplet: np.ndarray,
+        start: np.ndarray,
+        likelihood: Likelihood | None = None,
     ) -> None:
         self.X, self.votes, self.triplet = X, votes, triplet
+        self.likelihood = likelihood or PlackettLuce(votes)
         self.varies = np.einsum("jrf,jrf->f", X, X) > 0
-        self.moves = np.empty((len(X), len(start)))  # how far each answer moves v
-        ridge = RIDGE * typical_size(X) ** 2
+        ridge = RIDGE * self.likelihood.ridge_factor * typical_size(X) ** 2
         self._fit(start, ridge)
         self.pinned = np.zeros(len(start), bool)
+        self._below, self._error_below = np.zeros((2, len(start)))
         # A clearly negative coefficient is no noise: its weight is 0, and the others' weights are
         # those that they have without it.
         while (negative := self.v < -CLEARLY_NEGATIVE * self._errors()).any():
             self.pinned |= negative
+            self._below[negative] = self.v[negative]
+            self._error_below[negative] = self._errors()[negative]
             ridge = np.where(negative, PINNED * self.hessian.diagonal(), ridge)
             self._fit(np.where(negative, 0, self.v), ridge)
 
     def _fit(self, start: np.ndarray, ridge: np.ndarray) -> None:
-        self.v, self.hessian = _unbounded_fit(self.X, self.votes, start, ridge)
+        self.v, self.hessian = _unbounded_fit(self.X, self.likelihood, start, ridge)
         self.inverse = np.linalg.inv(self.hessian)
-        for rows in _chunks(len(self.X)):
-            self.moves[rows] = _slopes(self.X[rows], self.votes[rows], self.v)[0] @ self.inverse
+        self.moves = self.likelihood.gradients(leads_of(self.X, self.v), self.X)
+        for rows in chunks(len(self.X)):  # how far each trial moves v
+            self.moves[rows] = -self.moves[rows] @ self.inverse
         self.by_triplet = _spread(_totals(self.moves, self.triplet))
 
     def _errors(self) -> np.ndarray:
@@ -67,8 +75,8 @@ class Uncertainty:
         moves = _totals(self.moves, subject)
         if len(moves) <= JACKKNIFED:
             for one in range(len(moves)):  # one Newton step of the fit without this subject
-                own = subject == one
-                others = self.hessian - _derivatives(self.X[own], self.votes[own], self.v)[1]
+                X = self.X[own := subject == one]
+                others = self.hessian - self.likelihood[own].derivatives(leads_of(X, self.v), X)[1]
                 moves[one] = np.linalg.solve(others, self.hessian @ moves[one])
         by_subject = _spread(moves) * (len(moves) - 1) / len(moves)
         # Subjects who saw the same triplets also share those triplets' quirks.
@@ -79,15 +87,15 @@ class Uncertainty:
         return _hull(self.over_triplets(), *intervals)
 
     def over_items(self, positions: np.ndarray, remoteness: np.ndarray) -> np.ndarray:
-        """For other items of the same kind. `positions` has each answer's three items.
+        """For other items of the same kind. `positions` has each trial's items.
 
         `remoteness` is items x facets: each item's mean distance from the others. A facet's unit
         is the mean of its column, so an item moves the weights through that too.
         """
         moves = self.v * 2 * (remoteness - remoteness.mean(axis=0)) / len(remoteness)
         moves[np.unique(positions)] += _totals(self.moves, positions)
-        # Each triplet is in three items' totals, and should count once.
-        spread = _spread(moves) - 2 * self.by_triplet
+        # Each triplet is in all of its items' totals, and should count once.
+        spread = _spread(moves) - (positions.shape[1] - 1) * self.by_triplet
         freedom = _effective_count(np.bincount(positions.ravel())) - 1
         return _hull(self.over_triplets(), self._fieller(spread, freedom))
 
@@ -101,25 +109,31 @@ class Uncertainty:
         b = v * v.sum() - t**2 * covariance.sum(axis=1)
         c = v**2 - t**2 * covariance.diagonal()
         root = np.sqrt(np.maximum(b**2 - a * c, 0))
-        ends = np.clip(np.column_stack([b - root, b + root]) / a, 0, 1)
-        ends[self.pinned] = 0
+        middle, reach = b / a, root / a
+        # An estimate outside the possible range is not certain to lie exactly at its end.
+        middle[self.pinned] = self._below[self.pinned] / v.sum()
+        reach[self.pinned] = t * self._error_below[self.pinned] / v.sum()
+        low = np.where(middle > 1, middle - np.hypot(middle - 1, reach), middle - reach)
+        high = np.where(middle < 0, middle + np.hypot(middle, reach), middle + reach)
+        ends = np.clip(np.column_stack([low, high]), 0, 1)
+        if self.pinned.any():  # what those may have, the others may lack
+            ends[:, 0] = np.minimum(ends[:, 0], 1 - ends[self.pinned, 1].max())
         ends[~self.varies] = 0, 1  # no answer says anything about such a facet
         return facets * ends
 
 
 def _unbounded_fit(
-    X: np.ndarray, votes: np.ndarray, v: np.ndarray, ridge: np.ndarray
+    X: np.ndarray, likelihood: Likelihood, v: np.ndarray, ridge: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """v and the Hessian there, by Newton's method from this v."""
 
     def objective(v: np.ndarray) -> float:
-        leads = (X.reshape(-1, len(v)) @ v).reshape(len(X), -1)
-        return float(votes @ log_loss(leads) + ridge @ v**2 / 2)
+        return float(likelihood.votes @ likelihood.losses(leads_of(X, v)) + ridge @ v**2 / 2)
 
     value = objective(v)
     for _ in range(NEWTON_STEPS):
-        slope, curvature = _derivatives(X, votes, v)
-        slope, hessian = slope - ridge * v, curvature + np.diag(ridge)
+        gradient, curvature = likelihood.derivatives(leads_of(X, v), X)
+        slope, hessian = -gradient - ridge * v, curvature + np.diag(ridge)
         step = np.linalg.solve(hessian, slope)
         if slope @ step < max(1e-4, 1e-11 * value):  # a hundredth of a standard error
             break
@@ -127,29 +141,6 @@ def _unbounded_fit(
             step /= 2
         v, value = v + step, trial
     return v, hessian
-
-
-def _derivatives(X: np.ndarray, votes: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The log likelihood's gradient, and the log loss's Hessian."""
-    slope, curvature = np.zeros(len(v)), np.zeros((len(v), len(v)))
-    for rows in _chunks(len(X)):
-        slopes, rival = _slopes(X[rows], votes[rows], v)
-        flat = X[rows].reshape(-1, len(v))
-        slope += slopes.sum(axis=0)
-        curvature += (flat.T * (rival * votes[rows, None]).ravel()) @ flat
-        curvature -= (slopes.T / votes[rows]) @ slopes
-    return slope, curvature
-
-
-def _slopes(X: np.ndarray, votes: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each answer's term of that gradient, and the probabilities of its rivals."""
-    leads = (X.reshape(-1, len(v)) @ v).reshape(len(X), -1)
-    rival = np.exp(-leads - log_loss(leads)[:, None])
-    return np.einsum("jr,jrf->jf", rival * votes[:, None], X), rival
-
-
-def _chunks(rows: int) -> Iterator[slice]:
-    return (slice(start, start + CHUNK_ROWS) for start in range(0, rows, CHUNK_ROWS))
 
 
 def _totals(moves: np.ndarray, clusters: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 from tqdm import tqdm
 
+from simadapt._likelihoods import apart
 from simadapt.analysis import _weight_intervals as weighing
 from simadapt.analysis.cross_validation import random_folds
 from simadapt.analysis.embedding import Embedding
@@ -17,7 +18,6 @@ from simadapt.analysis.similarity import Similarity
 from simadapt.analysis.subjects import fit_subjects
 from simadapt.checks import check_number
 from simadapt.learners.base import to_valid
-from simadapt.learners.coordinates import Triples, apart
 from simadapt.learners.logistic import Logistic
 from simadapt.learners.names import as_learner, labelled
 from simadapt.report import _budget as budget
@@ -29,7 +29,7 @@ from simadapt.report._budget import FOLDS, RESAMPLES, Budget
 from simadapt.report._contradictions import Contradictions, contradictions, worst_fitting
 from simadapt.report._scores import FEWEST_TRIPLETS, LEARNED, PERSONAL, UNIFORM, Scores
 from simadapt.report._subject_checks import check_subjects
-from simadapt.studies.answers import Answers
+from simadapt.studies.answers import Answers, Triples
 from simadapt.studies.facets import facet_distances
 from simadapt.studies.study import Study
 

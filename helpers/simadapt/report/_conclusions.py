@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from simadapt.learners.coordinates import Triples
 from simadapt.learners.measures import parked_share
 from simadapt.report._scores import (
     CHANCE,
@@ -20,7 +19,7 @@ from simadapt.report._scores import (
     UPPER,
     Scores,
 )
-from simadapt.studies.answers import Answers
+from simadapt.studies.answers import Answers, Triples
 
 TRIPLETS_PER_FACET, FEWEST_FOR_WEIGHTS = 10, 50  # a rule of thumb for "too few"
 NEGLIGIBLE_LOSS = 0.2  # in hundredths of a nat for each vote

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from simadapt.learners.coordinates import Triples, fit_coordinates
+from simadapt.learners.coordinates import fit_coordinates
 from simadapt.learners.logistic import Logistic
+from simadapt.studies.answers import Triples
 from simadapt.studies.study import Study
 
 SHOWN_PAIRS, RANKED_PAIRS = 5, 100_000

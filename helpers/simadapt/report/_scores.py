@@ -15,11 +15,11 @@ from simadapt.analysis.embedding import FacetFeatures
 from simadapt.analysis.similarity import Similarity
 from simadapt.analysis.subjects import fit_subjects
 from simadapt.learners.base import Learner
-from simadapt.learners.coordinates import Triples, fit_coordinates
+from simadapt.learners.coordinates import fit_coordinates
 from simadapt.learners.logistic import Logistic, log_loss
 from simadapt.learners.measures import falls_short, predicted
 from simadapt.report._missing import extra_facet
-from simadapt.studies.answers import Answers
+from simadapt.studies.answers import Answers, Triples
 from simadapt.studies.study import Study
 
 CHANCE, UNIFORM, LEARNED = "chance", "uniform weights", "learned weights"

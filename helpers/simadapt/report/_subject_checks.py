@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from simadapt.learners.coordinates import Triples
 from simadapt.report._scores import (
     CHANCE,
     COMBINED,
@@ -15,7 +14,7 @@ from simadapt.report._scores import (
     questions_and_options,
     vote_counts,
 )
-from simadapt.studies.answers import Answers
+from simadapt.studies.answers import Answers, Triples
 from simadapt.studies.constraints import VOTES, is_anchored
 from simadapt.studies.study import Study
 

@@ -1,12 +1,11 @@
 """From judgments to a consistent set of relative distance constraints (notebook 03).
 
-Judgments are a table of odd-one-out votes (`ITEMS` and `VOTES`) or of direct comparisons (`TRIPLE`
-and weight). Constraints are a table with one row per distinct (anchor, closer, farther), its
-weight in votes, and `triplet`, a number shared by all constraints on the same three items.
+Constraints are a view of the trials: a table of (anchor, closer, farther), each with its weight in
+votes and its `triplet`. That is a number shared by all that must stay in one fold: the constraints
+on the same three items, or from the same ranking, or on the same few rated pairs.
 """
 
 from collections.abc import Callable
-from itertools import permutations
 from typing import Literal
 
 import networkx as nx
@@ -14,36 +13,42 @@ import numpy as np
 import pandas as pd
 
 from simadapt.checks import require_choice, require_whole
-from simadapt.reading.layouts import ITEMS, TRIPLE, VOTES
+from simadapt.reading.layouts import ITEMS as ITEMS
+from simadapt.reading.layouts import TRIPLE, VOTES
+from simadapt.studies._kinds import CLOSER, ODD_ONE_OUT, items_in, kind_of, read_trials
 
 CycleFilter = Literal["directed", "undirected"]
 
 
 def is_anchored(judgments: pd.DataFrame) -> bool:
-    """Whether these are direct comparisons. If not, they are votes for the odd one out."""
+    """Whether these judgments compare options with an anchor."""
     return "anchor" in judgments
 
 
 def from_judgments(judgments: pd.DataFrame) -> pd.DataFrame:
     """The multigraph's edges. A vote for c among a, b, c gives (a, b, c) and (b, a, c)."""
-    if is_anchored(judgments):
-        rows = judgments[[*TRIPLE, "weight"]]
-    else:
-        implied = [
-            judgments[[ITEMS[anchor], ITEMS[closer], ITEMS[odd], VOTES[odd]]]
-            for odd in range(3)
-            for anchor, closer in permutations(k for k in range(3) if k != odd)
-        ]
-        rows = pd.concat(part.set_axis([*TRIPLE, "weight"], axis=1) for part in implied)
-    edges = rows[rows.weight > 0].groupby(TRIPLE, as_index=False)[["weight"]].sum()
-    edges["triplet"] = triplet_numbers(edges[TRIPLE])
-    return edges.sort_values("triplet", kind="stable", ignore_index=True)
+    ids = items_in(judgments)
+    if not judgments.filter(VOTES if kind_of(judgments) is ODD_ONE_OUT else ["weight"]).any(
+        axis=None
+    ):
+        return pd.DataFrame(columns=[*TRIPLE, "weight", "triplet"], dtype=int)
+    trials = read_trials(judgments, ids)
+    answers = trials.kind.answers(trials)
+    rank, ordered = pd.factorize(ids, sort=True)
+    shown, rivals = rank[answers.positions], len(answers.kind.pairs) - 1
+    rows = np.vstack([shown, shown[:, [1, 0, 2]]][:rivals])
+    edges = pd.DataFrame(rows, columns=TRIPLE)
+    edges = edges.assign(
+        weight=np.tile(answers.votes, rivals), triplet=np.tile(answers.unit, rivals)
+    )
+    edges = edges.groupby(["triplet", *TRIPLE], as_index=False).sum()
+    named = {name: ordered[edges[name]] for name in TRIPLE}
+    return edges.assign(**named)[[*TRIPLE, "weight", "triplet"]]
 
 
 def triplet_numbers(triples: pd.DataFrame) -> np.ndarray:
     """A number for each row of three ids, the same for the same three in any order."""
-    codes = pd.factorize(triples.to_numpy().ravel(), sort=True)[0].reshape(-1, 3)
-    return pd.DataFrame(np.sort(codes, axis=1)).groupby([0, 1, 2]).ngroup().to_numpy()
+    return CLOSER.questions(pd.factorize(triples.to_numpy().ravel(), sort=True)[0].reshape(-1, 3))
 
 
 def remaining_distances(
@@ -60,7 +65,8 @@ def remaining_distances(
 def cancel_opposites(edges: pd.DataFrame) -> pd.DataFrame:
     """Remove the cycles of length 2: each vote cancels one vote for the opposite constraint."""
     mirrored = edges.rename(columns={"closer": "farther", "farther": "closer"})
-    against = edges[TRIPLE].merge(mirrored, on=TRIPLE, how="left").weight.fillna(0).to_numpy()
+    keys = [name for name in (*TRIPLE, "triplet") if name in edges]
+    against = edges[keys].merge(mirrored, on=keys, how="left").weight.fillna(0).to_numpy()
     net = edges.assign(weight=edges.weight - against.astype(edges.weight.dtype))
     return net[net.weight > 0].reset_index(drop=True)
 

@@ -13,20 +13,12 @@ from simadapt.reading.facet_file import Declared
 from simadapt.reading.notes import Doubt, warn
 from simadapt.reading.study import read_study
 from simadapt.reading.tables import Table
-from simadapt.studies.answers import Answers, Choices
-from simadapt.studies.constraints import (
-    ITEMS,
-    TRIPLE,
-    VOTES,
-    cancel_opposites,
-    from_judgments,
-    is_anchored,
-    triplet_numbers,
-)
+from simadapt.studies._kinds import CLOSER, ODD_ONE_OUT, kind_of, read_trials
+from simadapt.studies._trials import Trials
+from simadapt.studies.answers import Choices
+from simadapt.studies.constraints import TRIPLE, cancel_opposites, from_judgments
 from simadapt.studies.facets import Facet, facet_distances, normalise
 from simadapt.studies.items import read_items
-
-Pairs = tuple[np.ndarray, np.ndarray]  # the positions of each pair's two items
 
 
 class Study:
@@ -57,7 +49,8 @@ class Study:
     items : DataFrame
         One row per item, indexed by id.
     judgments : DataFrame
-        item1..3 and votes1..3, or anchor, closer, farther and weight; perhaps subject or fold.
+        item1..3 and votes1..3; or, with a weight: anchor, closer and farther; anchor, option1..n
+        and choice1..k; or item1, item2 and dissimilarity. Perhaps subject, group, trial or fold.
         Where the order on the screen is known, item1..3 keep it, and a comparison has `position`:
         0 if the closer item was the first option, else 1.
     facets : tuple of Facet
@@ -145,43 +138,29 @@ class Study:
 
     def differences(self, constraints: pd.DataFrame) -> np.ndarray:
         """A learner's X: for each constraint, δ(anchor, farther) - δ(anchor, closer)."""
-        s, a, b = (self._find(constraints[name]) for name in TRIPLE)
-        return self._leads((s, a), [(s, b)])[:, 0]
+        shown, own = (
+            np.column_stack([self._find(constraints[n]) for n in TRIPLE]),
+            np.arange(len(constraints)),
+        )
+        if not len(own):
+            return np.empty((0, len(self.facets)))
+        return Trials(CLOSER, shown, own, own, own, own).measured(self.facets, self.items).X[:, 0]
 
-    def answers(self) -> Answers:
-        """Every answer as it was given, with its votes, triplet and subject."""
-        if is_anchored(self.judgments):
-            row = np.flatnonzero(self.judgments.weight)
-            X = self.differences(self.judgments.iloc[row])[:, None]
-            votes, names = self.judgments.weight.to_numpy()[row], TRIPLE
-        else:
-            triplets = np.column_stack([self._find(self.judgments[name]) for name in ITEMS])
-            counts = self.judgments[VOTES].to_numpy()
-            row, odd = np.nonzero(counts)
-            a, b, c = (triplets[row, (odd + shift) % 3] for shift in (1, 2, 0))
-            X = self._leads((a, b), [(a, c), (b, c)])
-            votes, names = counts[row, odd], ITEMS
-        if not len(row):
-            raise ValueError("No judgment has a vote, so there is nothing to learn from.")
-        triplet = np.unique(triplet_numbers(self.judgments[names])[row], return_inverse=True)[1]
-        subject = self.judgments.subject.to_numpy()[row] if "subject" in self.judgments else None
-        return Answers(X, triplet, subject, votes, row)
+    def trials(self) -> Trials:
+        """Every trial as it was given, of any kind. `trials().fit(learner)` learns from them."""
+        return read_trials(self.judgments, self.items.index).measured(self.facets, self.items)
+
+    def answers(self) -> Trials:
+        """The trials as answers about three items: a ranking or some ratings give several."""
+        trials = self.trials()
+        return trials.kind.answers(trials)
 
     def choices(self) -> Choices:
         """The odd-one-out answers, for the logistic learner's three-way softmax."""
-        if is_anchored(self.judgments):
+        if kind_of(self.judgments) is not ODD_ONE_OUT:
             raise ValueError("These judgments compare two distances; they name no odd one out.")
-        given = self.answers()
-        return Choices(given.X, given.votes, given.triplet, given.row)
-
-    def _leads(self, closer: Pairs, farther: list[Pairs]) -> np.ndarray:
-        """rows x farther pairs x facets, filled facet by facet: no second array of that size."""
-        X = np.empty((len(closer[0]), len(farther), len(self.facets)))
-        for f, facet in enumerate(self.facets):
-            near = facet.between(self.items, *closer)
-            for k, pair in enumerate(farther):
-                X[:, k, f] = facet.between(self.items, *pair) - near
-        return X
+        given = self.trials()
+        return Choices(given.X, given.votes, given.unit, given.row)
 
     def _find(self, ids: ArrayLike) -> np.ndarray:
         wanted = pd.Index(ids)

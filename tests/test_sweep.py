@@ -97,7 +97,7 @@ def test_code_that_is_reached_by_no_path_still_counts(line, tmp_path, monkeypatc
 def test_controls_are_paired_with_this_runs_results_and_no_stored_ones(monkeypatch):
     def errors(methods, percent):
         table = stored_table("svml_splits").query("dataset == 'credit' and method == 'SVML full'")
-        return pd.concat(table.assign(method=name, error=percent / 100) for name in methods)
+        return pd.concat(table.assign(method=name, error_percent=percent) for name in methods)
 
     others = {name for pair in svml_controls.PAIRS for name in pair} - {*svml_controls.METHODS}
     monkeypatch.setitem(svml_controls.SETTINGS, "splits", {"iris": 1})

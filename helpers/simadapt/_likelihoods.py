@@ -5,6 +5,7 @@ apart each other pair on offer is than the first one chosen. For a rating there 
 distance. X is their derivative in the model's coefficients: trials x leads x coefficients.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -168,7 +169,15 @@ Likelihood = PlackettLuce | RatingScales
 
 def leads_of(X: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     """X @ coefficients, as one product of a matrix and a vector, which is several times faster."""
-    return (X.reshape(-1, X.shape[-1]) @ coefficients).reshape(X.shape[:-1])
+    rows = X.reshape(math.prod(X.shape[:-1]), X.shape[-1])
+    return (rows @ coefficients).reshape(X.shape[:-1])
+
+
+def totals_by(rows: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """The sum of the rows in each cluster. A row may be in several, one for each column."""
+    codes = np.unique(clusters.ravel(), return_inverse=True)[1]
+    members = np.arange(len(rows)).repeat(len(codes) // len(rows))
+    return np.asarray(sparse.csr_array((np.ones(len(codes)), (codes, members))) @ rows)
 
 
 def apart(left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ def logistic_intervals(
 
     The intervals over items need the `positions` of each answer's items.
     """
-    if given.unit.max() + 1 < FEWEST_TRIPLETS:
+    if len(pd.unique(given.unit)) < FEWEST_TRIPLETS or len(study.facets) == 1:  # one weight is 1
         return pd.DataFrame()
     uncertainty = Uncertainty(given.X, given.votes, given.unit, logistic.coef_, given.likelihood())
     ends = {TRIPLETS: uncertainty.over_triplets()}

@@ -22,7 +22,7 @@ from simadapt.studies.constraints import ITEMS, TRIPLE, triplet_numbers
 from simadapt.studies.study import Study
 
 
-def random_places(groups: np.ndarray, seed: int | np.random.Generator) -> np.ndarray:
+def random_places(groups: np.ndarray, seed: Any) -> np.ndarray:
     """For each row, its group's place in a random order of the groups, from 0."""
     distinct, codes = np.unique(groups, return_inverse=True)
     return np.random.default_rng(seed).permutation(len(distinct))[codes]

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from simadapt.analysis.similarity import MAX_PAIRS, Items, Similarity
 from simadapt.checks import check_number, require_whole
 from simadapt.learners.coordinates import fit_coordinates
+from simadapt.reading.notes import warn
 from simadapt.studies._kinds import read_trials
 from simadapt.studies.study import Study
 
@@ -93,6 +94,10 @@ class Embedding(BaseEstimator):
         self.coordinates = _table(placement.coordinates, study.items.index)
         self.penalty = placement.penalty
         if features is None:
+            if (sets := trials.sets(study.items.index).max()) > 1:
+                warn(
+                    f"The items fall into {sets:,} sets that never meet: trust no distance across."
+                )
             self.coordinates[~np.isin(np.arange(len(study.items)), trials.positions)] = np.nan
         return self
 

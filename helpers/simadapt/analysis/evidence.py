@@ -7,6 +7,7 @@ from simadapt.learners.base import Learner
 from simadapt.studies._kinds import read_trials
 from simadapt.studies._trials import Trials
 from simadapt.studies.answers import Answers
+from simadapt.studies.constraints import _edges, cancel_opposites
 from simadapt.studies.study import Study
 
 
@@ -14,9 +15,17 @@ def training_data(learner: Learner, study: Study, given: Trials | None = None) -
     """Every trial, for a learner that models answers. Else what remains of opposite votes."""
     if learner.models_answers:
         return given or study.trials()
-    constraints = study.constraints()
-    if not len(constraints):
+    if not len(rows := _rows_for(learner, study, read_trials(study.judgments, study.items.index))):
         raise ValueError("No constraint is left once opposite votes have cancelled.")
+    return rows
+
+
+def _rows_for(learner: Learner, study: Study, trials: Trials) -> Trials:
+    """The same for some of the study's trials, whose votes may cancel altogether."""
+    if learner.models_answers:
+        return trials
+    edges = _edges(trials.kind.answers(trials.changed(X=None)), study.items.index)
+    constraints = cancel_opposites(edges)
     X, votes = study.differences(constraints), constraints.weight.to_numpy()
     return Answers(X, constraints.triplet.to_numpy(), votes=votes)
 

@@ -180,7 +180,7 @@ class Springs:
         return loss, _forces(Z, self.first, self.second, tensions / lengths)
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def _lengths(Z: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     squares = np.empty(len(first))
     for p in range(len(first)):
@@ -191,7 +191,7 @@ def _lengths(Z: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray
     return np.sqrt(squares)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _tensions(
     pair: np.ndarray, contrasts: np.ndarray, slopes: np.ndarray, pairs: int
 ) -> np.ndarray:
@@ -204,7 +204,7 @@ def _tensions(
     return tensions
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def _forces(
     Z: np.ndarray, first: np.ndarray, second: np.ndarray, stiffness: np.ndarray
 ) -> np.ndarray:

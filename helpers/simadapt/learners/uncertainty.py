@@ -7,9 +7,9 @@ ratios that a t test would not reject. Only then is it cut to the possible range
 """
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import stats
 
-from simadapt._likelihoods import Likelihood, PlackettLuce, chunks, leads_of
+from simadapt._likelihoods import Likelihood, PlackettLuce, chunks, leads_of, totals_by
 from simadapt.learners.measures import typical_size
 
 RIDGE = 0.1  # enough to keep v finite when every answer can be satisfied
@@ -57,7 +57,7 @@ class Uncertainty:
         self.moves = self.likelihood.gradients(leads_of(self.X, self.v), self.X)
         for rows in chunks(len(self.X)):  # how far each trial moves v
             self.moves[rows] = -self.moves[rows] @ self.inverse
-        self.by_triplet = _spread(_totals(self.moves, self.triplet))
+        self.by_triplet = _spread(totals_by(self.moves, self.triplet))
 
     def _errors(self) -> np.ndarray:
         return np.sqrt(np.maximum(self.inverse.diagonal(), self.by_triplet.diagonal()))
@@ -72,7 +72,7 @@ class Uncertainty:
     def over_subjects(self, subject: np.ndarray) -> np.ndarray:
         """For the population of subjects. `subject` numbers each answer's subject."""
         subject = np.unique(subject, return_inverse=True)[1]
-        moves = _totals(self.moves, subject)
+        moves = totals_by(self.moves, subject)
         if len(moves) <= JACKKNIFED:
             for one in range(len(moves)):  # one Newton step of the fit without this subject
                 X = self.X[own := subject == one]
@@ -80,7 +80,7 @@ class Uncertainty:
                 moves[one] = np.linalg.solve(others, self.hessian @ moves[one])
         by_subject = _spread(moves) * (len(moves) - 1) / len(moves)
         # Subjects who saw the same triplets also share those triplets' quirks.
-        by_both = _spread(_totals(self.moves, self.triplet * len(moves) + subject))
+        by_both = _spread(totals_by(self.moves, self.triplet * len(moves) + subject))
         crossed = by_subject + self.by_triplet - by_both
         freedom = _effective_count(np.bincount(subject, self.votes)) - 1
         intervals = (self._fieller(spread, freedom) for spread in (by_subject, crossed))
@@ -93,7 +93,7 @@ class Uncertainty:
         is the mean of its column, so an item moves the weights through that too.
         """
         moves = self.v * 2 * (remoteness - remoteness.mean(axis=0)) / len(remoteness)
-        moves[np.unique(positions)] += _totals(self.moves, positions)
+        moves[np.unique(positions)] += totals_by(self.moves, positions)
         # Each triplet is in all of its items' totals, and should count once.
         spread = _spread(moves) - (positions.shape[1] - 1) * self.by_triplet
         freedom = _effective_count(np.bincount(positions.ravel())) - 1
@@ -141,13 +141,6 @@ def _unbounded_fit(
             step /= 2
         v, value = v + step, trial
     return v, hessian
-
-
-def _totals(moves: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    """The sum of the rows in each cluster. A row may be in several, one for each column."""
-    codes = np.unique(clusters.ravel(), return_inverse=True)[1]
-    rows = np.arange(len(moves)).repeat(len(codes) // len(moves))
-    return np.asarray(sparse.csr_array((np.ones(len(codes)), (codes, rows))) @ moves)
 
 
 def _spread(moves: np.ndarray) -> np.ndarray:

@@ -1,107 +1,73 @@
-"""Everything that `simadapt fit` says about a study (notebooks 17 and 18, docs/report.md)."""
+"""The steps behind everything that `simadapt fit` says about a study (docs/report.md)."""
 
+import os
+import warnings
+from concurrent.futures import Future, ThreadPoolExecutor
 from copy import copy
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from simadapt._likelihoods import apart
-from simadapt.analysis import _weight_intervals as weighing
+from simadapt._likelihoods import apart, leads_of
+from simadapt.analysis import _weight_intervals as intervals
 from simadapt.analysis.cross_validation import random_folds
 from simadapt.analysis.embedding import Embedding
-from simadapt.analysis.evidence import evidence_for, triples_of
+from simadapt.analysis.evidence import _rows_for, training_data
 from simadapt.analysis.similarity import Similarity
 from simadapt.analysis.subjects import fit_subjects
 from simadapt.checks import check_number
 from simadapt.learners.base import to_valid
 from simadapt.learners.logistic import Logistic
 from simadapt.learners.names import as_learner, labelled
+from simadapt.reading.notes import StudyWarning
+from simadapt.released import old_names
 from simadapt.report import _budget as budget
-from simadapt.report import _conclusions as verdicts
-from simadapt.report import _importance as worth
+from simadapt.report import _causes as causes
+from simadapt.report import _conclusions as conclusions
+from simadapt.report import _importance as importance
 from simadapt.report import _missing as missing
-from simadapt.report import _scores as ladder
+from simadapt.report import _people as people
 from simadapt.report._budget import FOLDS, RESAMPLES, Budget
-from simadapt.report._contradictions import Contradictions, contradictions, worst_fitting
-from simadapt.report._scores import FEWEST_TRIPLETS, LEARNED, PERSONAL, UNIFORM, Scores
+from simadapt.report._ceiling import noise_ceiling
+from simadapt.report._combination import (
+    Combination,
+    PairDistances,
+    combination_table,
+    fit_combination,
+)
+from simadapt.report._contradictions import contradictions, worst_fitting
+from simadapt.report._missing import Sample
+from simadapt.report._result import Report
+from simadapt.report._scores import (
+    CHANCE,
+    COMBINED,
+    ESTIMATE,
+    FACETS,
+    FEWEST_TRIPLETS,
+    LEARNED,
+    LOSS_SAVED,
+    PERSONAL,
+    UNIFORM,
+    Columns,
+    Scores,
+    guessed,
+    guessed_by,
+    score_subjects,
+    score_weights,
+)
 from simadapt.report._subject_checks import check_subjects
-from simadapt.studies.answers import Answers, Triples
+from simadapt.studies._trials import Trials
 from simadapt.studies.facets import facet_distances
 from simadapt.studies.study import Study
 
 GAIN, PERSONAL_GAIN = "gain over uniform", "gain over learned"
-
-
-def _no_table() -> Any:
-    return field(default_factory=pd.DataFrame)
-
-
-@dataclass(repr=False)
-class Report:
-    """What `analyse` found. A check that was skipped, or found nothing, leaves its table empty.
-
-    Intervals are 95%. Accuracies are percentages of held-out votes, and gains are in points.
-
-    Attributes
-    ----------
-    summary : str
-        How much the facets explain, in words.
-    ladder : DataFrame
-        By model: percent, low, high, and its paired gain over the facets, gain_low and gain_high.
-    accuracy : DataFrame
-        The ladder's first three columns, with the rows "gain over uniform" and, for the subjects'
-        own weights, "gain over learned".
-    weights : DataFrame
-        facet, weight, low, high; the largest weight first.
-    intervals : DataFrame
-        By facet: its intervals over other triplets, other subjects and other items.
-    worth, twins : DataFrame
-        Each facet's accuracy alone and the points lost without it; facets that are nearly alike.
-    missing_direction, resemblances : Series
-        By id, the best facet to add; and its rank correlation with the items' columns.
-    misplaced : DataFrame
-        The pairs of items that the facets misplace most.
-    subjects, subject_checks : DataFrame
-        A column of weights for each subject; a row of agreements and a flag for each.
-    similarity, embedding : Similarity, Embedding or None
-        Fitted on all judgments.
-    warnings, cuts, notes : list of str
-        Reasons for distrust; what was cut down or skipped for size; how to read the scores.
-    """
-
-    study: Study
-    learner: str
-    similarity: Similarity | None
-    triplets: int
-    chance: float
-    contradictions: Contradictions
-    worst: pd.DataFrame
-    weights: pd.DataFrame = _no_table()
-    accuracy: pd.DataFrame = _no_table()
-    subjects: pd.DataFrame = _no_table()
-    warnings: list[str] = field(default_factory=list)
-    cuts: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    summary: str = ""
-    scored_on: str = ""  # the held-out votes, in words
-    interval_kind: str = ""  # what `weights` low and high speak for, in words
-    seed: int = 0
-    ladder: pd.DataFrame = _no_table()
-    intervals: pd.DataFrame = _no_table()
-    worth: pd.DataFrame = _no_table()
-    twins: pd.DataFrame = _no_table()
-    subject_checks: pd.DataFrame = _no_table()
-    embedding: Embedding | None = None
-    missing_direction: pd.Series = field(default_factory=lambda: pd.Series(dtype=float))
-    resemblances: pd.Series = field(default_factory=lambda: pd.Series(dtype=float))
-    misplaced: pd.DataFrame = _no_table()
-
-    def __repr__(self) -> str:
-        return f"<Report on {self.study.name!r}. {self.summary}>"
+THREADS = min(4, os.cpu_count() or 1)  # for the folds' embeddings; no result depends on it
+__getattr__ = old_names(__name__)
 
 
 def analyse(study: Study, *, test: Any = None, learner: Any = "logistic", seed: int = 0) -> Report:
@@ -112,8 +78,8 @@ def analyse(study: Study, *, test: Any = None, learner: Any = "logistic", seed: 
     study : Study
         With no facets, it gets the embedding and the checks of its subjects.
     test : Study, or judgments in any form that `Study` takes, optional
-        Votes to score the models on, in place of ten folds of the study's own. Nothing is fitted
-        or chosen on them. A `Study` may bring items of its own.
+        Judgments to score the models on, in place of ten folds of the study's own. Nothing is
+        fitted or chosen on them. A `Study` may bring items of its own.
     learner : str or estimator
         Learns the weights. What the facets explain and miss is always judged by the logistic one.
     seed : int
@@ -146,35 +112,40 @@ def make_report(study: Study, learner: Any = "logistic", seed: int = 0) -> Repor
     return _Analysis(study, learner, seed, whole=False).run(None)
 
 
-class Votes(NamedTuple):
-    """The same answers as the facets see them, and as an embedding does."""
-
-    answers: Answers
-    triples: Triples
-
-    def where(self, rows: np.ndarray) -> "Votes":
-        return Votes(self.answers[rows], self.triples[rows])
-
-
 class _Analysis:
-    """The steps of one report, and the arrays that they share."""
+    """The steps of one report, and the arrays that they share.
+
+    Models are fitted on `trials`, and scored on `answers`: the comparisons that those imply.
+    """
 
     budget: Budget
+    pairs: PairDistances
+    combination: Combination | None = None
 
     def __init__(self, study: Study, learner: Any, seed: int, *, whole: bool) -> None:
         check_number("seed", seed, 0, whole=True)
         self.study, self.model, self.seed, self.whole = study, as_learner(learner), seed, whole
-        self.given = given = Votes(study.answers(), triples_of(study))
-        self.subjects = weighing.count_subjects(given.answers)
+        self.trials = trials = study.trials()
+        units = int(trials.unit.max()) + 1
+        self.fold_of = np.zeros(units, int)
+        if units >= FOLDS:
+            self.fold_of = random_folds(np.arange(units), FOLDS, seed)
+        self.answers = answers = trials.comparisons()
+        if not len(answers):
+            raise ValueError("No subject rated two pairs with an item in common differently.")
+        self.subjects, self.v = intervals.count_subjects(trials), np.zeros(len(study.facets))
+        self.too_consistent = causes.too_consistent(answers)
         self.report = Report(
             study,
             next(iter(labelled([learner]))),
             similarity=None,
-            triplets=int(given.answers.triplet.max()) + 1,
-            chance=100 / (given.answers.X.shape[1] + 1),
-            contradictions=contradictions(study, given.answers),
+            triplets=units,
+            chance=100 * trials.kind.chance,
+            contradictions=contradictions(study, answers),
             worst=pd.DataFrame(),
             weights=pd.DataFrame(columns=["facet", "weight", "low", "high"]),
+            warnings=[*self.too_consistent],
+            notes=[trials.grouping] if trials.grouping else [],
             seed=seed,
         )
 
@@ -182,26 +153,39 @@ class _Analysis:
         report = self.report
         tested = None if test is None else _with_test_judgments(self.study, test)
         # Shown only on a terminal, and gone when the report appears.
-        with tqdm(disable=None, leave=False, bar_format="{desc} [{elapsed}]") as self.status:
-            self._fit_weights()
-            self._fit_subjects()
-            scores = folded = None
-            if report.triplets < FOLDS:
-                report.cuts.append(
-                    f"Intervals and held-out accuracy need at least {FOLDS} triplets."
-                )
-            elif tested is None or self.subjects > 1:
-                scores = folded = self._cross_validate(for_ladder=tested is None)
-            if tested is not None:
-                scores = self._score_test(tested)
-            if self.embeds:
-                self._say("embedding all judgments")
-                report.embedding = Embedding(random_state=self.seed).fit(self.study)
-            if scores is not None:
-                self._judge(scores)
-            if folded is not None and self.subjects > 1 and self.whole:
-                self._check_subjects(folded)
+        status = tqdm(disable=None, leave=False, bar_format="{desc} [{elapsed}]")
+        # The arrays are too narrow for BLAS's own threads, which only get in each other's way.
+        with status as self.status, threadpool_limits(1), ThreadPoolExecutor(THREADS) as self.pool:
+            try:
+                self._run(tested)
+            finally:
+                self.pool.shutdown(cancel_futures=True)
         return report
+
+    def _run(self, tested: Study | None) -> None:
+        report = self.report
+        self._fit_weights()
+        self._find_causes()
+        self._fit_combination()
+        self._fit_subjects()
+        scores = None
+        if report.triplets < FOLDS:
+            units = self.trials.kind.units
+            report.cuts.append(f"Intervals and held-out accuracy need at least {FOLDS} {units}.")
+        elif tested is None or self.subjects > 1:
+            scores = self._cross_validate(for_models=tested is None)
+        if tested is not None:
+            scores = self._score_test(tested)
+        if self.embeds:
+            self._say("embedding all judgments")
+            with warnings.catch_warnings(action="ignore", category=StudyWarning):  # of the sets
+                report.embedding = Embedding(random_state=self.seed).fit(self.study)
+        sentences = [] if scores is None else self._judge(scores)
+        if self.whole and len(self.study.facets) > 1 and self.budget.fits_subjects:
+            sentences += self._compare_people()
+        if not self.study.facets and (len(self.study.media.columns) or "text" in self.study.items):
+            sentences.append("To see which features explain the answers, add --features named.")
+        report.summary = " ".join(sentences)
 
     @property
     def embeds(self) -> bool:
@@ -211,36 +195,39 @@ class _Analysis:
         self.status.set_description_str(step)
 
     def _fit_weights(self) -> None:
-        report, study, (answers, triples) = self.report, self.study, self.given
+        report, study, trials = self.report, self.study, self.trials
         if not study.facets:
-            self.budget = Budget.of(answers, len(study.items), 0, 0)
+            self.budget = Budget.of(trials, len(study.items), 0, 0)
             return
         self._say(f"fitting {report.learner}")
         model = clone(self.model)
-        self.taught = evidence_for(model, study, answers)
-        cost = budget.teach_and_cost(model, self.taught)
-        self.budget = Budget.of(answers, len(study.items), self.subjects, cost)
-        logistic = model if _is_default(model) else answers.teach(Logistic())
-        self.v = logistic.coef_
-        influence = self.v * np.sqrt(np.einsum("jrf,jrf->f", answers.X, answers.X))
+        cost = budget.teach_and_cost(model, training_data(model, study, trials))
+        self.budget = Budget.of(trials, len(study.items), self.subjects, cost)
+        self.v = (model if _is_default(model) else trials.fit(Logistic())).coef_
+        X = self.answers.X
+        influence = self.v * np.sqrt(np.einsum("jrf,jrf->f", X, X))
         self.weighed = np.argsort(-influence, kind="stable")[: budget.WEIGHED_FACETS * self.whole]
 
         self._say("finding the intervals")
-        over = weighing.SUBJECTS if self.whole and self.subjects > 1 else weighing.TRIPLETS
+        over = intervals.SUBJECTS if self.whole and self.subjects > 1 else intervals.TRIPLETS
+        if over == intervals.TRIPLETS and self.too_consistent:
+            over = intervals.ITEMS  # the answers repeat each other, and the items do not
         if isinstance(model, Logistic):
-            report.intervals = weighing.logistic_intervals(study, answers, model, triples.positions)
+            report.intervals = intervals.logistic_intervals(study, trials, model, trials.positions)
             report.interval_kind = f"95% intervals over {over}"
-            if over == weighing.SUBJECTS and len(report.intervals):
-                report.notes += verdicts.on_few_subjects(self.subjects)
+            if over == intervals.SUBJECTS and len(report.intervals):
+                report.notes += conclusions.on_few_subjects(self.subjects)
         elif report.triplets >= FEWEST_TRIPLETS:
             self._bootstrap(model)
-        report.weights = weighing.with_intervals(study, model.weights_, report.intervals, over)
+        report.weights = intervals.with_intervals(study, model.weights_, report.intervals, over)
         report.intervals = report.intervals.reindex(report.weights.facet).dropna()
         report.similarity = Similarity(study.facets, model.weights_)
-        report.worst = worst_fitting(study, answers, model.weights_)
+        report.worst = worst_fitting(study, self.answers, model.weights_)
         if report.triplets >= FEWEST_TRIPLETS:
-            report.twins = worth.twins(answers.X, study.facet_names)
-        report.warnings += verdicts.on_weights(answers, model.weights_, report.twins)
+            report.twins = importance.twins(X, study.facet_names)
+        report.warnings += conclusions.on_weights(
+            trials, model.weights_, report.twins, self.answers
+        )
         if self.whole and not self.embeds:
             report.cuts.append(
                 "The embeddings were skipped for size, so nothing is said to be missing."
@@ -256,12 +243,31 @@ class _Analysis:
         if resamples < RESAMPLES:
             report.cuts.append(f"The bootstrap was cut from {RESAMPLES} to {resamples} resamples.")
         self._say(f"fitting {report.learner} to {resamples} resamples")
-        report.intervals = weighing.bootstrap_intervals(self.study, model, resamples, self.seed)
+        report.intervals = intervals.bootstrap_intervals(self.study, model, resamples, self.seed)
         report.interval_kind = "95% bootstrap intervals over triplets"
         report.notes.append(
             "The bootstrap shows how this learner's weights vary with these subjects' triplets. "
             "For intervals to publish, use the logistic learner."
         )
+
+    def _find_causes(self) -> None:
+        report, trials, leads = self.report, self.trials, leads_of(self.trials.X, self.v)
+        self.reversed = causes.reversed_input(trials, self.answers, leads, self.study.facet_names)
+        self.position = causes.preferred_position(trials, leads)
+        report.warnings = [*self.reversed, *self.position, *report.warnings]
+        if self.embeds:
+            report.sets = trials.sets(self.study.items.index)
+            report.warnings += causes.separate_sets(report.sets)
+
+    def _fit_combination(self) -> None:
+        if not self.embeds:
+            return
+        self.pairs = PairDistances(self.study, self.trials)
+        if self.v.any() and self.report.triplets >= FEWEST_TRIPLETS:
+            self._say("fitting how the facets combine")
+            problem = self.trials, self.pairs, self.v, causes.position_terms(self.trials)
+            self.combination = fit_combination(*problem)
+            self.report.combination = combination_table(self.combination, *problem)
 
     def _fit_subjects(self) -> None:
         if self.subjects < 2 or not self.study.facets:
@@ -272,136 +278,209 @@ class _Analysis:
             )
             return
         self._say(f"fitting {self.subjects:,} subjects")
-        common, own = fit_subjects(self.given.answers, self.seed)
+        common, own = fit_subjects(self.trials, self.seed)
         names = pd.unique(self.study.judgments.subject)
         personal = [to_valid(own.get(name, common)) for name in names]
         facets = pd.Index(self.study.facet_names, name="facet")
         self.report.subjects = pd.DataFrame(personal, names, facets).T
 
-    def _check_subjects(self, folded: Scores) -> None:
+    def _compare_people(self) -> list[str]:
+        report, study, trials = self.report, self.study, self.trials
+        self._say("comparing people")
+        if self.subjects > 1:
+            report.people = people.people_table(study, trials, report.subjects)
+            report.reliability = people.split_half_reliability(trials, study.facet_names, self.seed)
+            report.people_p = people.people_differ(trials, self.v)
+        group = study.judgments.get("group", pd.Series(np.nan, study.judgments.index))
+        group, count = group.iloc[trials.row], group.nunique()
+        if count > people.MOST_GROUPS:
+            report.cuts.append(f"The {count:,} groups are too many to compare.")
+        elif count > 1:
+            known = group.notna().to_numpy()
+            report.groups = people.groups_table(
+                study, trials[known], group.to_numpy()[known], self.v, self.seed
+            )
+            if trials.subject is None:
+                report.notes.append("The groups' difference can be tested only with subjects.")
+        return conclusions.on_people(report.people_p, report.groups)
+
+    def _check_subjects(self, answers: Trials, folded: Scores) -> None:
         report, table = self.report, folded.table
         if self.study.facets and self.budget.folds < FOLDS:
             # Use every answer: one subject among many has little pull on the common weights.
-            fitted = pd.Series(ladder.guessed(self.given.answers.X @ self.v))
-            table = table.fillna({ladder.FACETS: fitted, ladder.CHANCE: table[ladder.CHANCE].max()})
+            fitted = pd.Series(guessed(answers.X @ self.v))
+            table = table.fillna({FACETS: fitted, CHANCE: answers.kind.chance})
             report.cuts.append("The subjects' agreement with the model is not all held out.")
-        report.subject_checks = check_subjects(
-            self.study, *self.given, replace(folded, table=table)
-        )
-        report.warnings += verdicts.on_subjects(report.subject_checks)
+        scores = replace(folded, table=table)
+        report.subject_checks = check_subjects(self.study, answers, self.trials, scores)
+        report.warnings += conclusions.on_subjects(report.subject_checks)
         if PERSONAL not in folded and report.subject_checks.flag.any():
             report.notes.append(
                 "The subjects' own weights were not scored, so one who is flagged as answering at "
                 "random may only have an unusual taste."
             )
 
-    def _cross_validate(self, *, for_ladder: bool) -> Scores:
-        report, plan, (answers, triples) = self.report, self.budget, self.given
-        fold_of = random_folds(np.arange(report.triplets), FOLDS, self.seed)
+    def _cross_validate(self, *, for_models: bool) -> Scores | None:
+        report, plan, trials = self.report, self.budget, self.trials
+        answers = trials.comparisons(self.fold_of[trials.unit])
         personal = plan.personal_folds * (not report.subjects.empty)
-        embedded = plan.embedded_folds * (self.embeds and (for_ladder or not self.study.facets))
-        folds, tables = plan.folds if self.study.facets else embedded, []
-        for fold in range(folds):
+        embedded = plan.embedded_folds * (self.embeds and (for_models or not self.study.facets))
+        folds = plan.folds if self.study.facets else embedded
+        held = [self.fold_of[trials.unit] == fold for fold in range(folds)]
+        asked = [np.flatnonzero(self.fold_of[answers.unit] == fold) for fold in range(folds)]
+        scored = {}
+        for fold in (fold for fold in range(folds) if len(asked[fold])):
             self._say(f"scoring fold {fold + 1} of {folds}")
-            held = fold_of[answers.triplet] == fold
-            train, test = self.given.where(~held), self.given.where(held)
-            columns = self._score(
-                self.study, train, test, personal=fold < personal, embedded=fold < embedded
+            test = Sample(trials[held[fold]], self.pairs) if fold < embedded else None
+            scored[fold] = self._score(
+                self.study, trials[~held[fold]], answers[asked[fold]], test, fold < personal
             )
-            tables.append(pd.DataFrame(columns, np.flatnonzero(held), dtype=float))
-        table = pd.concat(tables).reindex(range(len(answers)))
+        if min(scored, default=folds) >= (embedded or folds):
+            report.cuts.append("No two ratings in a fold can be compared, so nothing was scored.")
+            return None
 
-        if for_ladder:
-            report.scored_on = f"{FOLDS} folds of whole triplets"
+        tables, saved = [], pd.Series(np.nan, range(len(trials)), name=LOSS_SAVED)
+        for fold, (columns, richer) in scored.items():
+            if richer:
+                self._say(f"embedding fold {fold + 1} of {embedded}")
+                hits, saved[held[fold]] = richer.result()
+                columns |= hits
+            tables.append(pd.DataFrame(columns, asked[fold], dtype=float))
+        table = pd.concat(tables).reindex(range(len(answers)))
+        scores = self._scores(table, answers, saved, trials, report.triplets * (1 - 1 / FOLDS))
+        if for_models:
+            report.scored_on = f"{FOLDS} folds of whole {trials.kind.units}"
             report.cuts += budget.fewer_folds("The models", folds)
             if not report.subjects.empty and personal < folds:
                 report.cuts += budget.fewer_folds("The subjects' weights", personal)
             if 0 < embedded < folds:
                 report.cuts += budget.fewer_folds("The embeddings", embedded)
-        training = report.triplets * (1 - 1 / FOLDS)
-        return Scores(
-            table.assign(**ladder.noise_ceiling(triples)), answers.votes, answers.triplet, training
-        )
+        if self.subjects > 1 and self.whole:
+            self._check_subjects(answers, scores)
+        return scores
 
     def _score_test(self, tested: Study) -> Scores | None:
-        report, test = self.report, Votes(tested.answers(), triples_of(tested))
-        triplets = int(test.answers.triplet.max()) + 1
+        report, test = self.report, tested.trials()
         self._say("scoring the test set")
+        seen = np.isin(test.positions, self.trials.positions)
+        unseen = tested.items.index[np.unique(test.positions[~seen])]
+        placed = seen.all(axis=1) | bool(self.study.facets)
+        report.warnings += causes.unseen_items(unseen, left_out=int((~placed).sum()))
+        if not placed.any() or not len(answers := (test := test[placed]).comparisons()):
+            report.cuts.append("The test set has nothing that can be scored.")
+            return None
         report.scored_on = (
-            f"a test set of {test.answers.votes.sum():,.0f} votes on {triplets:,} triplets"
+            f"a test set of {answers.votes.sum():,.0f} {test.kind.scored} on "
+            f"{len(pd.unique(test.unit)):,} {test.kind.units}"
         )
-        report.chance = 100 / (test.answers.X.shape[1] + 1)
-        warnings, notes = verdicts.on_overlap(self.given.triples, test.triples)
+        report.chance = 100 * test.kind.chance
+        overlaps, notes = conclusions.on_overlap(self.trials, test)
         doubts = [doubt for doubt in tested.doubts if doubt not in self.study.doubts]
-        report.warnings += warnings + [f"In the test set: {doubt}" for doubt in doubts]
+        report.warnings += overlaps + [f"In the test set: {doubt}" for doubt in doubts]
         report.notes += notes
-        personal = not report.subjects.empty and test.answers.subject is not None
-        columns = self._score(tested, self.given, test, personal=personal, embedded=self.embeds)
-        table = pd.DataFrame(columns | ladder.noise_ceiling(test.triples), dtype=float)
-        return Scores(table, test.answers.votes, test.answers.triplet, np.inf)
+        personal = not report.subjects.empty and test.subject is not None
+        sample = Sample(test, PairDistances(tested, test)) if self.embeds else None
+        columns, richer = self._score(tested, self.trials, answers, sample, personal)
+        hits, saved = richer.result() if richer else ({}, np.full(len(test), np.nan))
+        table = pd.DataFrame(columns | hits, dtype=float)
+        return self._scores(table, answers, pd.Series(saved, name=LOSS_SAVED), test, np.inf, tested)
 
     def _score(
-        self, study: Study, train: Votes, test: Votes, *, personal: bool, embedded: bool
-    ) -> ladder.Columns:
-        """Every model's hit or miss on each test answer. `study` has the items of both sides."""
-        X, logistic = test.answers.X, None
-        columns = {ladder.CHANCE: np.full(len(X), 1 / (X.shape[1] + 1))}
-        if study.facets:
-            model, taught = clone(self.model), train.answers
-            if not model.models_answers:
-                taught = self.taught[np.isin(self.taught.triplet, train.answers.triplet)]
-            columns |= ladder.score_weights(model, taught, test.answers)
-            logistic = model if _is_default(model) else train.answers.teach(Logistic())
-            columns[ladder.FACETS] = ladder.guessed_by(X, logistic.coef_)
-            columns |= worth.score_facets(logistic, X, self.weighed)
-        if personal:
-            columns |= ladder.score_subjects(train.answers, test.answers, self.seed)
-        if embedded:
-            rng = np.random.default_rng(self.seed)
-            sides = (train.triples, test.triples), (train.answers.X, X)
-            columns |= ladder.score_coordinates(study, *sides, logistic, rng)
-        return columns
+        self, study: Study, train: Trials, answers: Trials, test: Sample | None, personal: bool
+    ) -> tuple[Columns, Future | None]:
+        """The hits of the weights on each answer and, if there is a `test`, the richer models' job.
 
-    def _judge(self, scores: Scores) -> None:
-        """Turn the scores into tables, warnings and the summary."""
+        `study` has the items of both sides.
+        """
+        columns, v = {CHANCE: np.full(len(answers), answers.kind.chance)}, self.v
+        if study.facets:
+            model = clone(self.model)
+            columns |= score_weights(model, _rows_for(model, self.study, train), answers)
+            logistic = model if _is_default(model) else train.fit(Logistic())
+            v = logistic.coef_
+            columns[FACETS] = guessed_by(answers.X, v)
+            columns |= importance.score_facets(logistic, answers.X, self.weighed)
+        richer = None
+        if test:
+            sides = Sample(train.changed(X=None), self.pairs), test, answers
+            settings = v, self.combination, self.seed
+            richer = self.pool.submit(missing.score_richer_models, study, *sides, *settings)
+        if personal:
+            columns |= score_subjects(train, answers, self.seed)
+        return columns, richer
+
+    def _scores(
+        self,
+        table: pd.DataFrame,
+        answers: Trials,
+        saved: pd.Series,
+        trials: Trials,
+        training: float,
+        study: Study | None = None,
+    ) -> Scores:
+        # A copy of someone's answers agrees with them perfectly.
+        if not any("counted twice" in doubt for doubt in (study or self.study).doubts):
+            table = table.assign(**noise_ceiling(answers))
+        losses = Scores(saved.to_frame(), trials.votes, trials.unit, training)
+        return Scores(table, answers.votes, answers.unit, training, answers.other_unit, losses)
+
+    def _judge(self, scores: Scores) -> list[str]:
+        """Turn the scores into tables and warnings, and return the summary's sentences."""
         report = self.report
-        report.ladder = scores.ladder()
-        report.accuracy = _accuracy(report.ladder, scores)
-        report.notes += verdicts.on_ceiling(scores)
+        report.models = scores.ladder()
+        report.ladder = report.models.drop(index=ESTIMATE, errors="ignore")
+        report.accuracy = _accuracy(report.models, scores)
+        report.notes += conclusions.on_ceiling(scores)
+        report.warnings += conclusions.on_learning(scores)
+        searched = not self.reversed
         if self.study.facets:
-            report.warnings += verdicts.on_learning(scores)
-            report.worth = worth.worth_table(scores, self.weighed, self.study.facet_names)
+            report.worth = importance.worth_table(scores, self.weighed, self.study.facet_names)
             if 0 < len(self.weighed) < len(self.study.facets):
                 report.cuts.append(
                     f"Only the {len(self.weighed)} most influential facets were scored alone and "
                     "left out."
                 )
-            if ladder.COMBINED in scores:
+        if COMBINED in scores:
+            # Only the test of one more facet allows for positions.
+            searched &= not self.position or conclusions.lacks_a_facet(scores)
+            if searched:
                 self._find_missing(scores)
-        report.summary = verdicts.summary(scores)
+        sentences = [conclusions.summary(scores, self.trials.kind.scored, searched=searched)]
+        if self.reversed:
+            sentences.append("Something looks reversed: read the first warning.")
+        if self.too_consistent:
+            sentences.append("But the answers are too consistent to be separate: see the warning.")
+        if not (self.position or self.reversed):  # either can pass for a saturation
+            sentences += conclusions.on_combination(report.combination)
+        return sentences
 
     def _find_missing(self, scores: Scores) -> None:
-        report, study, (answers, triples) = self.report, self.study, self.given
-        lacks_one, falls_behind = verdicts.lacks_a_facet(scores), verdicts.falls_behind(scores)
+        report, study, ids = self.report, self.study, self.study.items.index
+        lacks_one, falls_behind = (
+            conclusions.lacks_a_facet(scores),
+            conclusions.falls_behind(scores),
+        )
         if not (lacks_one or falls_behind):
             return
         self._say("finding what is missing")
-        rng, ids = np.random.default_rng(self.seed), study.items.index
-        pairs = missing.offered_pairs(triples, rng)
+        rng, train = np.random.default_rng(self.seed), Sample(self.trials, self.pairs)
+        base = self.combination or fit_combination(
+            *train, self.v, causes.position_terms(self.trials)
+        )
+        pairs = missing.offered_pairs(self.answers, rng)
         first, second = pairs["first"].to_numpy(), pairs["second"].to_numpy()
-        distances = facet_distances(study.facets, study.items, first, second)
+        distances = facet_distances(study.facets, study.items, first, second).T[base.facets]
         if lacks_one:
-            z, v = missing.extra_facet(answers.X, triples, self.v, len(ids), rng)
+            z, refit = missing.one_more_facet(train, self.v, base, len(ids), rng)
             direction = pd.Series(z[:, 0], ids, name="missing direction")
-            report.missing_direction = direction.iloc[np.unique(triples.positions)].sort_values()
+            report.missing_direction = direction[report.sets.index[report.sets == 1]].sort_values()
             report.resemblances = missing.resemblances(study, report.missing_direction)
-            by_votes = distances @ v + apart(z[first], z[second])
+            by_votes = refit.between(distances) + apart(z[first], z[second])
         if falls_behind and report.embedding is not None:
             Z = report.embedding.coordinates.to_numpy()
             by_votes = apart(Z[first], Z[second])
-        pairs = pairs.assign(first=ids[first], second=ids[second])
-        chance = 1 / (answers.X.shape[1] + 1)
-        report.misplaced = missing.misplaced_pairs(pairs, distances @ self.v, by_votes, chance)
+        pairs, chance = pairs.assign(first=ids[first], second=ids[second]), self.answers.kind.chance
+        report.misplaced = missing.misplaced_pairs(pairs, base.between(distances), by_votes, chance)
 
 
 def _is_default(model: Any) -> bool:
@@ -425,13 +504,11 @@ def _with_test_judgments(study: Study, test: Any) -> Study:
     return tested
 
 
-def _accuracy(rungs: pd.DataFrame, scores: Scores) -> pd.DataFrame:
-    rows = {model: row[["percent", "low", "high"]].tolist() for model, row in rungs.iterrows()}
+def _accuracy(models: pd.DataFrame, scores: Scores) -> pd.DataFrame:
+    rows = {model: row[["percent", "low", "high"]].tolist() for model, row in models.iterrows()}
     for gain, model, other in ((GAIN, LEARNED, UNIFORM), (PERSONAL_GAIN, PERSONAL, LEARNED)):
         if model in scores:
-            rows[gain] = np.clip(
-                scores.estimate(scores.table[model] - scores.table[other]), -100, 100
-            )
+            rows[gain] = np.clip(scores.gain(model, other), -100, 100)
     first = [row for row in (LEARNED, UNIFORM, GAIN, PERSONAL, PERSONAL_GAIN) if row in rows]
     ordered = {name: rows[name] for name in [*first, *rows]}
     return pd.DataFrame.from_dict(ordered, "index", columns=["percent", "low", "high"])

@@ -8,95 +8,156 @@ from simadapt.report._scores import (
     CHANCE,
     COMBINED,
     EMBEDDING,
+    ESTIMATE,
     EXTENDED,
     FACETS,
     FEWEST_TRIPLETS,
     LEARNED,
     LOSS_SAVED,
     LOWER,
+    MINKOWSKI,
+    MODELS,
     PERSONAL,
     UNIFORM,
     UPPER,
+    Estimate,
     Scores,
 )
-from simadapt.studies.answers import Answers, Triples
+from simadapt.studies._actions import row_numbers
+from simadapt.studies._trials import Trials
 
 TRIPLETS_PER_FACET, FEWEST_FOR_WEIGHTS = 10, 50  # a rule of thumb for "too few"
 NEGLIGIBLE_LOSS = 0.2  # in hundredths of a nat for each vote
 FEW_SUBJECTS = 9
+PEOPLE_DIFFER, GROUPS_DIFFER = 0.01, 0.05  # p-values; only the second test is exact
 NAMED = 5  # in one warning
 
 
 def lacks_a_facet(scores: Scores) -> bool:
-    """Whether one more facet clearly lowers the log loss, which is a finer gauge than accuracy."""
-    saved = scores.estimate(scores.table[LOSS_SAVED])
-    return _can_judge(scores) and saved.low > 0 and saved.percent > NEGLIGIBLE_LOSS
+    """Whether one more facet clearly improves on the facets' best way of combining.
+
+    The log loss is the finer gauge. But where answers are nearly noiseless a few confident mistakes
+    swamp it, so a very clear gain in accuracy counts too.
+    """
+    losses = scores.losses or scores
+    saved = losses.estimate(losses.table[LOSS_SAVED])
+    saves_loss = saved.low > 0 and saved.percent > NEGLIGIBLE_LOSS
+    more_accurate = _very_clearly(scores.gain(EXTENDED, _best_of_facets(scores)))
+    return _can_judge(scores) and (saves_loss or more_accurate)
 
 
 def falls_behind(scores: Scores) -> bool:
-    """Whether the embedding clearly predicts more votes than the facets do."""
-    return _can_judge(scores) and scores.gain(COMBINED, FACETS).low > 0
+    """Whether the embedding clearly predicts more than the facets do, however they combine."""
+    return _can_judge(scores) and scores.gain(COMBINED, _best_of_facets(scores)).low > 0
 
 
-def summary(scores: Scores) -> str:
+def summary(scores: Scores, scored: str = "votes", *, searched: bool = True) -> str:
+    """`searched` is False if a known cause leaves no room to say that something is missing."""
+
     def percent(model: str) -> str:
-        hits = scores.table[model]
+        hits = scores.fair(model)
         if model == FACETS and COMBINED in scores:  # it may have been scored on more folds
             hits = hits.where(scores.table[COMBINED].notna())
         return f"{scores.estimate(hits).percent:.1f}%"
 
-    first = FACETS if FACETS in scores else EMBEDDING
+    def explained(reference: str, whole: str) -> str:
+        share, low, high = np.clip(scores.explained(reference, best), 0, 100)
+        return f"{share:.0f}% of {whole} (95% interval {low:.0f} to {high:.0f})"
+
+    first, best = FACETS if FACETS in scores else EMBEDDING, _best_of_facets(scores)
     subject = "The facets predict" if first == FACETS else "The embedding predicts"
     clear = _can_judge(scores) and scores.gain(first, CHANCE).low > 0
     against = "where a guess gets" if clear else "which is not clearly more than a guess's"
-    sentences = [f"{subject} {percent(first)} of held-out votes, {against} {percent(CHANCE)}."]
-    if COMBINED in scores and falls_behind(scores):
-        share = np.clip(scores.explained(COMBINED), 0, 100)
+    sentences = [f"{subject} {percent(first)} of held-out {scored}, {against} {percent(CHANCE)}."]
+    if best == MINKOWSKI and scores.gain(MINKOWSKI, FACETS).low > 0:
+        sentences.append(f"As a Minkowski sum they predict {percent(MINKOWSKI)}.")
+    compared = COMBINED in scores and searched
+    if compared and falls_behind(scores):
         sentences.append(
             f"The embedding with facets predicts {percent(COMBINED)}, so the facets explain "
-            f"{share[0]:.0f}% of what it gains over a guess (95% interval {share[1]:.0f} to "
-            f"{share[2]:.0f})."
+            f"{explained(COMBINED, 'what it gains over a guess')}."
         )
-    elif COMBINED in scores and lacks_a_facet(scores):
+    elif compared and lacks_a_facet(scores):
         sentences.append(
-            f"A facet is missing: with one more, learned from the votes, they predict "
+            f"A facet is missing: with one more, learned from the {scored}, they predict "
             f"{percent(EXTENDED)}."
         )
-    elif FACETS in scores and LOWER in scores and scores.gain(LOWER, FACETS).low > 0:
-        share = np.clip(scores.explained(LOWER), 0, 100)
+    elif searched and FACETS in scores and LOWER in scores and scores.gain(LOWER, best).low > 0:
         sentences.append(
-            f"People predict each other clearly better, so the weights explain at most about "
-            f"{share[0]:.0f}% of what people agree on (95% interval {share[1]:.0f} to "
-            f"{share[2]:.0f}). This study does not show what is missing."
+            "People predict each other clearly better, so the weights explain at most about "
+            f"{explained(LOWER, 'what people agree on')}. This study does not show what is missing."
         )
-    elif COMBINED in scores and not clear:
+    elif compared and not clear:
         sentences.append("No embedding does clearly better.")
-    elif COMBINED in scores:
+    elif COMBINED in scores and clear:
         sentences.append(
             "Nothing was found missing: neither an embedding nor one more facet does clearly "
             "better, though more judgments could change that."
         )
-    if UPPER in scores:
-        sentences.append(
-            f"On the repeated triplets, people's agreement puts the best possible common model "
-            f"between {percent(LOWER)} and {percent(UPPER)}."
+    return " ".join(sentences + _on_agreement(scores))
+
+
+def _on_agreement(scores: Scores) -> list[str]:
+    """The noise ceiling, without a lower bound that one of our own models has passed."""
+    if UPPER not in scores:
+        return []
+    if not scores.gain(LOWER, CHANCE).low > 0:
+        return ["The repeated questions do not clearly show that people agree with each other."]
+    lower, estimate, upper = (
+        scores.estimate(scores.table[row]).percent for row in (LOWER, ESTIMATE, UPPER)
+    )
+    common = [model for model in MODELS if model in scores and model != PERSONAL]
+    ahead = max(scores.gain(model, LOWER).percent for model in common)
+    bounds = "at most" if ahead > 0 else f"between {lower:.1f}% and"
+    reached = ", and a model here reaches that" if lower + ahead >= estimate else ""
+    return [
+        "On the repeated questions, people's agreement puts the best possible common model at "
+        f"about {estimate:.1f}% ({bounds} {upper:.1f}%){reached}."
+    ]
+
+
+def on_combination(table: pd.DataFrame) -> list[str]:
+    """A sentence for the summary, if the facets clearly do not just add up."""
+    if table.empty:
+        return []
+    exponent, saturation = (Estimate(*row) for row in table.to_numpy())
+    found, logs = [], np.log(exponent)
+    if _very_clearly(Estimate(*logs)) or _very_clearly(Estimate(*-logs[[0, 2, 1]])):
+        found.append(
+            "the exponent is {:.1f} ({:.1f} to {:.1f}), where 1 is a sum".format(*exponent)
         )
-    return " ".join(sentences)
+    if _very_clearly(saturation):
+        found.append("large differences saturate, at {:.1f} ({:.1f} to {:.1f})".format(*saturation))
+    return [f"The facets do not simply add up: {', and '.join(found)}."] if found else []
 
 
-def on_weights(given: Answers, weights: np.ndarray, twins: pd.DataFrame) -> list[str]:
-    warnings, triplets = [], given.triplet.max() + 1
+def on_people(p: float, groups: pd.DataFrame) -> list[str]:
+    """Sentences for the summary, from the tests of people and of groups."""
+    sentences = [f"People differ in their weights ({_p_value(p)})."] if p < PEOPLE_DIFFER else []
+    if len(groups) and groups.p.notna().any():
+        tests = groups.groupby("facet", sort=False).p.first()
+        found = [f"{facet!r} ({_p_value(p)})" for facet, p in tests[tests < GROUPS_DIFFER].items()]
+        verdict = f"differ in the weight of {_some(found)}" if found else "have no clear difference"
+        sentences.append(f"The groups {verdict}.")
+    return sentences
+
+
+def on_weights(
+    given: Trials, weights: np.ndarray, twins: pd.DataFrame, answers: Trials | None = None
+) -> list[str]:
+    """`answers` are the comparisons, if the trials are not comparisons themselves."""
+    warnings, triplets = [], given.unit.max() + 1
     if triplets < (enough := max(FEWEST_FOR_WEIGHTS, TRIPLETS_PER_FACET * len(weights))):
         warnings.append(
-            f"Too few judgments: these facets call for at least {enough:,} distinct triplets, and "
-            f"the study has {triplets:,}."
+            f"Too few judgments: these facets call for at least {enough:,} distinct {given.kind.units}, "
+            f"and the study has {triplets:,}."
         )
     if (weights < 0).any():
         warnings.append("Some weights are negative, so this is not a distance.")
-    rows = given.X.reshape(-1, len(weights))
+    rows = (answers or given).X.reshape(-1, len(weights))
     if (rows.min(axis=0) >= 0).any() and (share := parked_share(rows, weights)) > 0.5:
         warnings.append(
-            f"{share:.0%} of the weight is on facets that no judgment opposes, so its size there "
+            f"{share:.0%} of the weight is on facets that no judgment contradicts, so its size there "
             "is not measured."
         )
     if len(twins):
@@ -110,19 +171,18 @@ def on_weights(given: Answers, weights: np.ndarray, twins: pd.DataFrame) -> list
 
 def on_learning(scores: Scores) -> list[str]:
     def gains(model: str, over: str) -> bool:
-        return scores.estimate(scores.table[model] - scores.table[over]).low > 0
+        return scores.gain(model, over).low > 0
 
+    if LEARNED not in scores:
+        guess = "The embedding does not clearly predict better than a random guess."
+        return [] if gains(EMBEDDING, CHANCE) else [guess]
     warnings = []
     if not gains(LEARNED, UNIFORM):
         warnings.append(
             "Learning did not help: on held-out judgments the weights are not clearly better than "
             "uniform ones."
         )
-    elif scores.gain(LEARNED, UNIFORM).low <= 0:
-        warnings.append(
-            "Learning did not help, beyond breaking the ties that uniform weights leave."
-        )
-    if not scores.gain(LEARNED, CHANCE).low > 0:
+    if not gains(LEARNED, CHANCE):
         warnings.append("The weights do not clearly predict better than a random guess.")
     if PERSONAL in scores and not gains(PERSONAL, LEARNED):
         warnings.append("The subjects' own weights are not clearly better than common ones.")
@@ -161,34 +221,50 @@ def on_ceiling(scores: Scores) -> list[str]:
     ]
 
 
-def on_overlap(train: Triples, test: Triples) -> tuple[list[str], list[str]]:
+def on_overlap(train: Trials, test: Trials) -> tuple[list[str], list[str]]:
     """Warnings and notes on what a test set shares with the training data."""
-    anchored = train.head_start.shape[1] == test.head_start.shape[1] == 1
+    if train.positions.shape[1] != test.positions.shape[1]:
+        return [], ["The test set asks another kind of question, so its overlap was not checked."]
+    both, units = np.vstack([train.positions, test.positions]), test.kind.units
 
     def shared(by_anchor: bool) -> tuple[int, int]:
-        keys = [
-            pd.MultiIndex.from_arrays([*np.sort(rows).T, rows[:, 0] * by_anchor]).unique()
-            for rows in (train.positions, test.positions)
-        ]
-        return int(keys[1].isin(keys[0]).sum()), len(keys[1])
+        keys = row_numbers(np.column_stack([np.sort(both), both[:, 0] * by_anchor]))
+        asked = np.unique(keys[len(train) :])
+        return int(np.isin(asked, keys[: len(train)]).sum()), len(asked)
 
     warnings, notes = [], []
+    anchored = train.kind.anchored and test.kind.anchored
     (questions, asked), (triplets, shown) = shared(anchored), shared(False)
     if questions:
         warnings.append(
-            f"The test set shares {questions:,} of its {asked:,} triplets with the training data. "
+            f"The test set shares {questions:,} of its {asked:,} {units} with the training data. "
             "That flatters every fitted model, and the embeddings most."
         )
     elif triplets:
         notes.append(
             f"The test set shares no question with the training data, but {triplets:,} of its "
-            f"{shown:,} triplets are there under another anchor."
+            f"{shown:,} {units} are there under another anchor."
         )
     else:
-        notes.append("The test set shares no triplet with the training data.")
+        notes.append(f"The test set shares no {units.removesuffix('s')} with the training data.")
     if shown < FEWEST_TRIPLETS:
-        warnings.append(f"The test set has under {FEWEST_TRIPLETS} triplets: too few to judge by.")
+        warnings.append(f"The test set has under {FEWEST_TRIPLETS} {units}: too few to judge by.")
     return warnings, notes
+
+
+def _best_of_facets(scores: Scores) -> str:
+    return (
+        MINKOWSKI if MINKOWSKI in scores and scores.gain(MINKOWSKI, FACETS).percent > 0 else FACETS
+    )
+
+
+def _very_clearly(estimate: Estimate) -> bool:
+    """Above 0 by about three standard errors."""
+    return bool(estimate.percent > 1.5 * (estimate.high - estimate.percent))
+
+
+def _p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def _can_judge(scores: Scores) -> bool:

@@ -14,15 +14,25 @@ from PIL import Image, ImageOps
 
 from simadapt._style import BLACK, BLUE, GREEN, GREY, LIGHT_GREY, ORANGE, RED
 from simadapt.reading.media import read_picture
-from simadapt.report._scores import CHANCE, COMBINED, EMBEDDING, EXTENDED, LOWER, RUNGS, UPPER
+from simadapt.report._scores import (
+    CHANCE,
+    COMBINED,
+    EMBEDDING,
+    ESTIMATE,
+    EXTENDED,
+    LOWER,
+    MODELS,
+    UPPER,
+)
 
 LONGEST_LABEL, THUMBNAIL_PIXELS, MOST_MARKED, MOST_NAMED = 32, 96, 2000, 30
+SMALL_STUDY, MOST_PANELS = 50, 6  # items that all get a mark; facets in the figure of people
 INTERVALS = {"triplets": (BLACK, "-"), "subjects": (ORANGE, "--"), "items": (GREEN, ":")}
 
 
 def plot_ladder(ladder: pd.DataFrame, ax: Axes) -> None:
     """Each model's accuracy with its interval, between chance and the noise ceiling."""
-    models = ladder.filter(RUNGS, axis=0).drop(index=[CHANCE, LOWER, UPPER], errors="ignore")
+    models = ladder.filter(MODELS, axis=0)
     for y, (name, row) in enumerate(models.iterrows()):
         colour, marker = (ORANGE, "s") if name in (EXTENDED, EMBEDDING, COMBINED) else (BLUE, "o")
         ax.hlines(y, row.low, row.high, color=colour)
@@ -32,9 +42,11 @@ def plot_ladder(ladder: pd.DataFrame, ax: Axes) -> None:
         ax.axvline(ladder.percent[CHANCE], color=GREY, linestyle="--", label="chance")
     if UPPER in ladder.index:
         bounds = ladder.percent[[LOWER, UPPER]]
-        ax.axvspan(*bounds, color=LIGHT_GREY, alpha=0.5, linewidth=0, label="noise ceiling")
+        ax.axvspan(*bounds, color=LIGHT_GREY, alpha=0.5, linewidth=0, label="noise ceiling, bounds")
+    if ESTIMATE in ladder.index:
+        ax.axvline(ladder.percent[ESTIMATE], color=BLACK, linestyle=":", label="and estimate")
     _label_rows(ax, models.index)
-    ax.set_xlabel("held-out votes predicted (%), with 95% intervals")
+    ax.set_xlabel("held-out accuracy (%), with 95% intervals")
     ax.margins(x=0.1)
     if ax.get_legend_handles_labels()[0]:
         ax.legend(loc="lower left", bbox_to_anchor=(1, 0))
@@ -69,7 +81,7 @@ def plot_worth(
         ax.hlines(rows, shown[f"{column}_low"], shown[f"{column}_high"], color=BLUE)
         ax.plot(shown[column], rows, "o", color=BLUE)
         _label_rows(ax, shown.index)
-    left.set_xlabel("votes predicted by it alone (%)")
+    left.set_xlabel("accuracy alone (%)")
     right.set_xlabel("points lost without it")
     right.tick_params(labelleft=False)
 
@@ -90,6 +102,18 @@ def plot_subjects(checks: pd.DataFrame, chance: float, ax: Axes) -> None:
     ax.legend(loc="lower left", bbox_to_anchor=(1, 0))
 
 
+def plot_people(people: pd.DataFrame, common: pd.Series, axes: Sequence[Axes]) -> None:
+    """For each of the largest `common` weights, everyone's own, sorted, with their intervals."""
+    for ax, (facet, weight) in zip(axes, common.items(), strict=False):
+        own = people[people.facet == facet].sort_values("weight")
+        places = np.arange(1, len(own) + 1)
+        ax.axhline(weight, color=GREY, linestyle="--")
+        ax.vlines(places, own.low, own.high, color=BLUE, alpha=0.4, lw=min(1.5, 60 / len(own)))
+        ax.plot(places, own.weight, "o", color=BLUE, markersize=4 if len(own) <= MOST_NAMED else 2)
+        ax.set_title(label(facet), parse_math=False)
+        ax.set(xticks=[], xlabel="subjects, sorted", ylabel="weight")
+
+
 def plot_map(
     coordinates: pd.DataFrame,
     ax: Axes,
@@ -97,7 +121,10 @@ def plot_map(
     pictures: Mapping[Any, Path] | pd.Series | None = None,
     names: Mapping[Any, str] | pd.Series | None = None,
 ) -> None:
-    """Items on the first two axes, as dots. Those that have room get their picture or name."""
+    """Items on the first two axes, as dots. Those that have room get their picture or name.
+
+    In a small study every item gets one, moved aside on a line if it must be.
+    """
     points = coordinates.dropna().iloc[:, :2]
     if points.shape[1] == 1:
         points = points.assign(rank=points.iloc[:, 0].rank())
@@ -112,25 +139,45 @@ def plot_map(
     ax.figure.figure.draw_without_rendering()
     on_page = ax.transData.transform(points) * 72 / ax.figure.dpi
     taken = np.empty((0, 4))  # each mark's centre and half its size, in points
+    shifts = np.zeros((1, 2))
+    if len(points) <= SMALL_STUDY:  # a spiral, on which the nearest free place comes first
+        turns = np.arange(600)
+        shifts = (
+            6
+            * np.sqrt(turns)[:, None]
+            * np.column_stack([np.cos(2.4 * turns), np.sin(2.4 * turns)])
+        )
+    frame = ax.bbox.get_points() * 72 / ax.figure.dpi
     for k in np.random.default_rng(0).permutation(len(points))[:MOST_MARKED]:
         item, place = points.index[k], tuple(points.iloc[k])
         text = label(item if names is None else names.get(item, item))
         path = None if pictures is None else pictures.get(item)
-        half = np.array([9, 9] if path else [2.3 * len(text) + 2, 6])
-        if (np.abs(taken[:, :2] - on_page[k]) < taken[:, 2:] + half).all(axis=1).any():
+        size = 14 if len(shifts) > 1 else 9
+        half = np.array([size, size] if path else [2.5 * len(text) + 2, 6])
+        tried = on_page[k] + shifts
+        free = ~(np.abs(taken[:, :2] - tried[:, None]) < taken[:, 2:] + half).all(axis=2).any(
+            axis=1
+        )
+        inside = ((frame[0] < tried - half) & (tried + half < frame[1])).all(axis=1)
+        if len(shifts) == 1 and not free[0]:
             continue
-        taken = np.vstack([taken, [*on_page[k], *half]])
+        shift = shifts[np.argmax(2 * free + inside)]
+        taken = np.vstack([taken, [*(on_page[k] + shift), *half]])
+        line = {"arrowstyle": "-", "color": LIGHT_GREY, "shrinkA": 0} if shift.any() else None
         if path and (picture := thumbnail(path)):
             mark = OffsetImage(np.asarray(picture), zoom=26 / THUMBNAIL_PIXELS)
-            ax.add_artist(AnnotationBbox(mark, place, frameon=False))
+            box = {"boxcoords": "offset points", "arrowprops": line, "frameon": False, "pad": 0}
+            ax.add_artist(AnnotationBbox(mark, place, tuple(shift), **box))  # type: ignore[arg-type]
         else:
             style: dict[str, Any] = {
                 "ha": "center",
-                "size": 7,
+                "size": 8,
                 "parse_math": False,
                 "in_layout": False,
             }
-            ax.annotate(text, place, (0, 3), textcoords="offset points", **style)
+            ax.annotate(
+                text, place, shift + [0, 3], textcoords="offset points", arrowprops=line, **style
+            )
 
 
 def plot_pictures(pictures: pd.Series, axes: Sequence[Axes]) -> None:

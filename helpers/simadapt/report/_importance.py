@@ -1,4 +1,4 @@
-"""What each facet is worth alone and left out, and which facets cannot be told apart."""
+"""How much each facet predicts alone and left out, and which facets cannot be told apart."""
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,7 @@ def worth_table(scores: Scores, facets: np.ndarray, names: list[str]) -> pd.Data
         [
             names[f],
             *np.clip(scores.estimate(scores.table[f"alone {f}"], fitted=False), 0, 100),
-            *scores.gain(FACETS, f"without {f}"),
+            *np.clip(scores.gain(FACETS, f"without {f}"), -100, 100),
         ]
         for f in facets
     ]

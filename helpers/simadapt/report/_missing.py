@@ -1,31 +1,83 @@
 """What a study's facets miss: the best facet to add, and the pairs that they misplace most."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from simadapt._likelihoods import leads_of
+from simadapt.analysis.embedding import FacetFeatures
+from simadapt.analysis.similarity import Similarity
+from simadapt.learners.base import to_valid
 from simadapt.learners.coordinates import fit_coordinates
-from simadapt.learners.logistic import Logistic
-from simadapt.studies.answers import Triples
+from simadapt.report._causes import position_terms
+from simadapt.report._combination import Combination, PairDistances, fit_combination
+from simadapt.report._scores import COMBINED, EMBEDDING, EXTENDED, MINKOWSKI, Columns, guessed
+from simadapt.studies._trials import Trials
 from simadapt.studies.study import Study
 
 SHOWN_PAIRS, RANKED_PAIRS = 5, 100_000
 WIDE_FACET = 3  # with more columns it is a vector, and one of them alone means little
 
 
-def extra_facet(
-    X: np.ndarray, triples: Triples, v: np.ndarray, items: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """The one number for each item whose differences add most to the facets, and v beside it.
+class Sample(NamedTuple):
+    """Trials, with the facets' distances for their pairs."""
+
+    trials: Trials
+    pairs: PairDistances
+
+    def leads(self, model: Combination) -> np.ndarray:
+        """With the model's liking for positions, if it was learned for as many as these have."""
+        leads, terms = model.leads(*self), position_terms(self.trials)
+        return (
+            leads + leads_of(terms, model.terms) if terms.shape[-1] == len(model.terms) else leads
+        )
+
+
+def one_more_facet(
+    train: Sample, v: np.ndarray, base: Combination, items: int, rng: np.random.Generator
+) -> tuple[np.ndarray, Combination]:
+    """The one number for each item whose differences add most to the facets, and their refit.
 
     Facets that correlate with the missing one stand in for it at first, and so hide part of it.
-    The second round starts from coefficients that no longer have to.
+    The second round starts from weights that no longer have to.
     """
-    first = fit_coordinates(replace(triples, head_start=X @ v), items, rng, 1).coordinates
-    extended = np.dstack([X, triples.gaps(first)])
-    v = Logistic().fit(extended, sample_weight=triples.votes).coef_[:-1]
-    return fit_coordinates(replace(triples, head_start=X @ v), items, rng, 1).coordinates, v
+
+    def direction(model: Combination) -> np.ndarray:
+        started = train.trials.changed(X=None, head_start=train.leads(model))
+        return fit_coordinates(started, items, rng, 1).coordinates
+
+    terms = np.dstack([position_terms(train.trials), train.trials.gaps(direction(base))])
+    refit = fit_combination(*train, v, terms, base)
+    refit = refit._replace(parameters=refit.parameters[:-1])
+    return direction(refit), refit
+
+
+def score_richer_models(
+    study: Study,
+    train: Sample,
+    test: Sample,
+    answers: Trials,
+    v: np.ndarray,
+    start: Combination | None,
+    seed: int,
+) -> tuple[Columns, np.ndarray]:
+    """Hits on the test's `answers`, and the log loss that one more facet saves on its trials."""
+    rng, items, bare = np.random.default_rng(seed), len(study.items), train.trials.changed(X=None)
+    columns = {EMBEDDING: guessed(answers.gaps(fit_coordinates(bare, items, rng).coordinates))}
+    if not study.facets:
+        return columns, np.zeros(len(test.trials))
+    features = FacetFeatures(Similarity(study.facets, to_valid(v)), study.items, rng)
+    combined = fit_coordinates(bare, items, rng, features=features.values).coordinates
+    base = fit_combination(*train, v, position_terms(bare), start)
+    z, refit = one_more_facet(train, v, base, items, rng)
+    columns |= {
+        COMBINED: guessed(answers.gaps(combined)),
+        MINKOWSKI: guessed(base.leads(answers, test.pairs)),
+        EXTENDED: guessed(refit.leads(answers, test.pairs) + answers.gaps(z)),
+    }
+    losses = test.trials.likelihood().losses
+    return columns, losses(test.leads(base)) - losses(test.leads(refit) + test.trials.gaps(z))
 
 
 def resemblances(study: Study, direction: pd.Series) -> pd.Series:
@@ -37,9 +89,9 @@ def resemblances(study: Study, direction: pd.Series) -> pd.Series:
     return correlations.dropna().sort_values(key=np.abs, ascending=False).rename_axis("column")
 
 
-def offered_pairs(triples: Triples, rng: np.random.Generator) -> pd.DataFrame:
+def offered_pairs(triples: Trials, rng: np.random.Generator) -> pd.DataFrame:
     """Pairs that were on offer (a sample, if there are many): their positions and their votes."""
-    columns = [[0, 1], [0, 2], [1, 2]][: triples.head_start.shape[1] + 1]
+    columns = [list(pair) for pair in triples.kind.pairs]
     pairs = np.sort(np.vstack([triples.positions[:, pair] for pair in columns]), axis=1)
     table = pd.DataFrame(pairs, columns=["first", "second"])
     table["offered"] = np.tile(triples.votes, len(columns))

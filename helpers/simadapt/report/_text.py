@@ -7,26 +7,30 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from simadapt.report._analysis import Report
+from simadapt.report._result import Report
 from simadapt.storage import to_csv
 
 WIDTH, SHOWN_WEIGHTS, SHOWN_ENDS = 100, 15, 8
 SHORT_NAMES = {
-    "agreement with model": "with model",
-    "agreement with others": "with others",
+    "agreement with others": "other subjects",
     "predicted by own weights": "own weights",
+    "agreement with embedding": "embedding",
 }
 TABLES: dict[str, Callable[[Report], pd.DataFrame]] = {
-    "accuracy": lambda report: report.ladder.reset_index(),
+    "accuracy": lambda report: report.models.reset_index(),
     "weights": lambda report: _with_subjects(report),
     "intervals": lambda report: report.intervals.reset_index(),
     "worth": lambda report: report.worth.reset_index(),
     "twins": lambda report: report.twins,
+    "combination": lambda report: report.combination.reset_index(),
     "missing_direction": lambda report: report.missing_direction.rename_axis("id").reset_index(),
     "resemblances": lambda report: report.resemblances.reset_index(),
     "misplaced_pairs": lambda report: report.misplaced,
     "coordinates": lambda report: _coordinates(report),
     "subjects": lambda report: report.subject_checks.reset_index(),
+    "people": lambda report: report.people,
+    "reliability": lambda report: report.reliability.reset_index(),
+    "groups": lambda report: report.groups,
     "disputed": lambda report: report.contradictions.most_disputed,
     "worst_judgments": lambda report: report.worst,
 }
@@ -58,10 +62,28 @@ def doubtful_first(report: Report) -> pd.DataFrame:
     return checks.loc[keys.index]
 
 
+def _subjects_shown(report: Report) -> pd.DataFrame:
+    """The flag beside the name, and each column named after what predicts the answers."""
+    checks = doubtful_first(report)
+    if checks.empty:
+        return checks
+    checks.insert(1, "flag", checks.pop("flag"))
+    common = "common weights" if report.study.facets else "embedding"
+    return checks.drop(columns="model").rename(
+        columns=SHORT_NAMES | {"agreement with model": common}
+    )
+
+
+def _descriptions(report: Report) -> dict[str, str]:
+    """What each extracted facet measures, the largest weight first."""
+    known = {facet.name: facet.description for facet in report.study.facets}
+    return {name: known[name] for name in report.weights.facet if known[name]}
+
+
 def contradiction_counts(report: Report) -> list[str]:
     found = report.contradictions
     lines = [
-        f"Triplets with opposite votes: {found.disputed:,} of {report.triplets:,}",
+        f"Triplets with opposite votes: {found.disputed:,} of {found.triplets:,}",
         f"Constraints on a longer cycle, once opposite votes cancel: {found.on_cycles:,} "
         f"of {found.constraints:,}",
     ]
@@ -76,7 +98,7 @@ def headline(report: Report) -> str:
     study = report.study
     return (
         f"{len(study.items):,} items, {len(study.facets)} facets, "
-        f"{len(study.judgments):,} rows of judgments on {report.triplets:,} triplets"
+        f"{len(study.judgments):,} rows of judgments on {report.triplets:,} {report.kind.units}"
         + (f"; learner {report.learner}" if study.facets else "")
     )
 
@@ -107,8 +129,16 @@ def report_text(report: Report) -> str:
             decimals=1,
         ),
         _accuracy(report),
+        _titled(
+            "How the facets combine (a plain sum has 1 and 0)", report.combination.reset_index()
+        ),
         _missing(report),
         _subjects(report),
+        _titled(
+            "Groups (p is corrected for the number of facets)",
+            report.groups.head(2 * SHOWN_WEIGHTS),
+            3,
+        ),
         _contradictions(report),
         _titled("Judgments that fit worst (shortfall: in mean distances)", report.worst),
         _wrapped(report.summary),
@@ -127,7 +157,10 @@ def _with_subjects(report: Report) -> pd.DataFrame:
 def _coordinates(report: Report) -> pd.DataFrame:
     if report.embedding is None:
         return pd.DataFrame()
-    return report.embedding.coordinates.rename_axis("id").reset_index()
+    table = report.embedding.coordinates
+    if report.sets.nunique() > 1:
+        table = table.assign(set=report.sets.astype("Int64"))
+    return table.rename_axis("id").reset_index()
 
 
 def _reading(report: Report) -> list[str]:
@@ -145,15 +178,17 @@ def _weights(report: Report) -> list[str]:
     lines = _titled(title, table.head(SHOWN_WEIGHTS))
     if len(table) > SHOWN_WEIGHTS:
         lines.append(f"  The CSV has the other {len(table) - SHOWN_WEIGHTS} as well.")
+    for name, sentence in list(_descriptions(report).items())[:SHOWN_WEIGHTS]:
+        lines += _wrapped(f"{name}: {sentence}", "  ")
     if subjects := report.subjects.shape[1]:
         lines.append(f"  The CSV has logistic weights for each of {subjects:,} subjects.")
     return lines
 
 
 def _accuracy(report: Report) -> list[str]:
-    over = "the facets, with ties guessed" if report.study.facets else "a guess"
-    title = f"Held-out accuracy ({report.scored_on}; 95% intervals; gain: over {over})"
-    return _titled(title, report.ladder.reset_index(), decimals=1)
+    over = "the facets" if report.study.facets else "a guess"
+    title = f"Held-out accuracy ({report.scored_on}; ties guessed; 95% intervals; gain over {over})"
+    return _titled(title, report.models.reset_index(), decimals=1)
 
 
 def _missing(report: Report) -> list[str]:
@@ -172,9 +207,13 @@ def _missing(report: Report) -> list[str]:
 
 
 def _subjects(report: Report) -> list[str]:
-    shown = doubtful_first(report).head(SHOWN_WEIGHTS).rename(columns=SHORT_NAMES)
+    shown = _subjects_shown(report).head(SHOWN_WEIGHTS)
     count = f"{len(shown)} of {len(report.subject_checks):,}"
-    return _titled(f"Subjects ({count}, the most doubtful first; percentages)", shown, decimals=0)
+    return _titled(
+        f"Subjects ({count}, the most doubtful first; percent of answers predicted by each)",
+        shown,
+        decimals=0,
+    )
 
 
 def _contradictions(report: Report) -> list[str]:

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import GroupKFold
 
 from simadapt._likelihoods import Likelihood, apart, chunks
@@ -105,6 +107,15 @@ class Trials:
         size = np.int64(self.positions.max() + 1)
         codes, distinct = pd.factorize((left * size + right).ravel(), sort=True)
         return distinct // size, distinct % size, codes.reshape(left.shape).T
+
+    def sets(self, ids: pd.Index) -> pd.Series:
+        """By id, the set of items that trials link it to. They count from 1, the largest first."""
+        first, second, _ = self.distinct_pairs()
+        links = sparse.csr_array((np.ones(len(first)), (first, second)), shape=(len(ids),) * 2)
+        judged = np.unique(self.positions)
+        found = pd.Series(connected_components(links, directed=False)[1][judged], ids[judged])
+        sizes = found.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+        return found.map(pd.Series(range(1, len(sizes) + 1), sizes.index)).rename("set")
 
     def measured(self, facets: Sequence[Facet], items: pd.DataFrame) -> Self:
         """The same trials with their X. Each pair of items is measured once."""

@@ -16,6 +16,7 @@ from simadapt.checks import require_choice, require_whole
 from simadapt.reading.layouts import ITEMS as ITEMS
 from simadapt.reading.layouts import TRIPLE, VOTES
 from simadapt.studies._kinds import CLOSER, ODD_ONE_OUT, items_in, kind_of, read_trials
+from simadapt.studies._trials import Trials
 
 CycleFilter = Literal["directed", "undirected"]
 
@@ -33,7 +34,11 @@ def from_judgments(judgments: pd.DataFrame) -> pd.DataFrame:
     ):
         return pd.DataFrame(columns=[*TRIPLE, "weight", "triplet"], dtype=int)
     trials = read_trials(judgments, ids)
-    answers = trials.kind.answers(trials)
+    return _edges(trials.kind.answers(trials), ids)
+
+
+def _edges(answers: Trials, ids: pd.Index) -> pd.DataFrame:
+    """An edge for each way in which a chosen pair was closer than a rival, within each unit."""
     rank, ordered = pd.factorize(ids, sort=True)
     shown, rivals = rank[answers.positions], len(answers.kind.pairs) - 1
     rows = np.vstack([shown, shown[:, [1, 0, 2]]][:rivals])

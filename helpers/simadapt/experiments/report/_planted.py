@@ -1,16 +1,15 @@
 """Simulated studies with known weights, and jobs that count how often the report is right."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from simadapt.analysis._weight_intervals import bootstrap_intervals, logistic_intervals
-from simadapt.analysis.evidence import triples_of
 from simadapt.learners.logistic import Logistic
 from simadapt.report._analysis import analyse
-from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES, remaining_distances
+from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 from simadapt.studies.study import Study
 
 WEIGHTS = (0, 0, 0, 0.3, 0.3, 1.4, 3, 3)
@@ -18,6 +17,18 @@ SIZES = ["zero"] * 3 + ["small"] * 2 + ["medium"] + ["large"] * 2
 TWINS = {0: 6, 3: 7}  # a useless facet and a small one each follow a large one
 SHARPNESS = 0.5  # log-odds per unit of weighted distance
 DISAGREEMENT = 0.6  # the standard deviation of a subject's log-weights
+# Ways of turning weights and distances, facets last, into one distance. The last three lie outside
+# the family that the report fits.
+WAYS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    "sum": lambda w, d: (w * d).sum(axis=-1),
+    "Euclidean": lambda w, d: 1.5 * np.linalg.norm(w * d, axis=-1),
+    "saturating": lambda w, d: 2.5 * (w * -np.expm1(-d)).sum(axis=-1),
+    "largest": lambda w, d: 1.5 * (w * d).max(axis=-1),
+    "square roots": lambda w, d: 2 * (w * np.sqrt(d)).sum(axis=-1),
+    "Shepard": lambda w, d: (
+        -2.5 * w.sum(axis=-1) * np.expm1(-(w * d).sum(axis=-1) / w.sum(axis=-1))
+    ),
+}
 MEAN_GAP = 2 / np.sqrt(np.pi)  # between two standard normal values
 
 
@@ -34,12 +45,24 @@ def planted_study(
     withheld: float = 0.0,
     withheld_correlation: float = 0.0,
     population_scale: bool = False,
+    way: str = "sum",
+    first_option: float = 0.0,
+    options: int = 0,
+    chosen: int = 1,
+    rated: bool = False,
+    disagreement: float = DISAGREEMENT,
+    carefulness: float = 0.0,
 ) -> Study:
     """Items with a normal value for each facet, and answers drawn from the logistic model.
 
     `withheld` is the weight of the column "hidden", which is in no facet; it may correlate with
     the last facet. With `population_scale` people go by the raw values, so the weights are true of
-    the population of items and not of this sample. Each subject's weights scatter around `weights`.
+    the population of items and not of this sample. Each subject's weights scatter around `weights`
+    by `disagreement`, and their log-sharpness by `carefulness`. The facets combine in one of `WAYS`.
+    On the share `first_option` of triplets, people just take the first option.
+
+    With `options`, `chosen` of so many are ranked. If `rated`, pairs get whole numbers on each
+    subject's own scale.
     """
     names = [f"facet {f + 1}" for f in range(len(weights))]
     values = rng.normal(size=(items, len(names) + 1))
@@ -50,31 +73,71 @@ def planted_study(
     units = MEAN_GAP if population_scale else np.abs(values[:, None] - values).mean(axis=(0, 1))
 
     subject = np.arange(answers) % max(subjects, 1)
-    triplets = rng.random((answers, items)).argsort(axis=1)[:, :3]
+    shown = rng.random((answers, items)).argsort(axis=1)[:, : 2 if rated else max(3, options + 1)]
     if same_triplets:
-        triplets = triplets[np.arange(answers) // subjects]
-    own = personal_weights(weights, subjects, rng) if subjects else np.array([weights])
-    own = np.column_stack([own, np.full(len(own), withheld)])
-    gaps = remaining_distances(lambda a, b: np.abs(values[a] - values[b]) / units, triplets)
-    oddness = rng.gumbel(size=(answers, 3)) - SHARPNESS * np.einsum(
-        "tkf,tf->tk", gaps, own[subject]
+        shown = shown[np.arange(answers) // subjects]
+    own = (
+        personal_weights(weights, subjects, rng, disagreement) if subjects else np.array([weights])
     )
-    if anchored:  # the anchor comes first, and cannot be the odd one
-        swapped = oddness[:, 1] > oddness[:, 2]
-        triplets[swapped] = triplets[swapped][:, [0, 2, 1]]
-        judgments = pd.DataFrame(triplets, columns=TRIPLE)
+    own = np.column_stack([own, np.full(len(own), withheld)])
+    sharpness = SHARPNESS * (rng.lognormal(0, carefulness, len(own)) if carefulness else 1)
+
+    def apart(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Between columns of `shown`, as each answer's subject sees it."""
+        gaps = np.abs(values[left] - values[right]) / units
+        scale = np.broadcast_to(sharpness, len(own))[subject, None]
+        return scale * WAYS[way](own[subject, None] + 1e-300, gaps)
+
+    if rated:
+        judgments = _ratings(shown, apart(shown[:, :1], shown[:, 1:])[:, 0], subject, rng)
+    elif options:
+        judgments = _rankings(shown, apart(shown[:, :1], shown[:, 1:]), chosen, rng)
     else:
-        judgments = pd.DataFrame(triplets, columns=ITEMS)
-        judgments[VOTES] = np.eye(3, dtype=int)[oddness.argmax(axis=1)]
+        oddness = rng.gumbel(size=(answers, 3)) - apart(shown[:, [1, 2, 0]], shown[:, [2, 0, 1]])
+        if first_option:
+            oddness[rng.random(answers) < first_option, 2 * anchored] = np.inf
+        judgments = _triplets(shown, oddness, anchored=anchored)
     if subjects:
         judgments["subject"] = subject
     table = pd.DataFrame(values, columns=[*names, "hidden"]).rename_axis("id")
     return Study(table, judgments, names, name="simulated study")
 
 
-def personal_weights(weights: Sequence[float], count: int, rng: np.random.Generator) -> np.ndarray:
-    scattered = np.array(weights) * rng.lognormal(0, DISAGREEMENT, (count, len(weights)))
-    return scattered * sum(weights) / scattered.sum(axis=1, keepdims=True)
+def _triplets(shown: np.ndarray, oddness: np.ndarray, *, anchored: bool) -> pd.DataFrame:
+    if anchored:  # the anchor comes first, and cannot be the odd one
+        swapped = (oddness[:, 1] > oddness[:, 2])[:, None]
+        return pd.DataFrame(np.where(swapped, shown[:, [0, 2, 1]], shown), columns=TRIPLE)
+    votes = np.eye(3, dtype=int)[oddness.argmax(axis=1)]
+    return pd.DataFrame(np.hstack([shown, votes]), columns=ITEMS + VOTES)
+
+
+def _rankings(
+    shown: np.ndarray, distances: np.ndarray, chosen: int, rng: np.random.Generator
+) -> pd.DataFrame:
+    order = (distances - rng.gumbel(size=distances.shape)).argsort(axis=1)[:, :chosen]
+    options = [f"option{k + 1}" for k in range(distances.shape[1])]
+    table = np.hstack([shown, np.take_along_axis(shown, order + 1, axis=1)])
+    return pd.DataFrame(
+        table, columns=["anchor", *options, *(f"choice{k + 1}" for k in range(chosen))]
+    )
+
+
+def _ratings(
+    shown: np.ndarray, distances: np.ndarray, subject: np.ndarray, rng: np.random.Generator
+) -> pd.DataFrame:
+    """The noise has heavy tails and the scale is coarse, which the fitted model does not know."""
+    stretch, shift = rng.uniform([0.5, 0], [3, 20], (subject.max() + 1, 2))[subject].T
+    felt = distances + rng.standard_t(5, len(distances))
+    return pd.DataFrame(shown, columns=ITEMS[:2]).assign(
+        dissimilarity=np.round(shift + stretch * felt)
+    )
+
+
+def personal_weights(
+    weights: Sequence[float], count: int, rng: np.random.Generator, spread: float = DISAGREEMENT
+) -> np.ndarray:
+    scattered = np.array(weights) * rng.lognormal(0, spread, (count, len(weights)))
+    return scattered * sum(weights) / np.maximum(scattered.sum(axis=1, keepdims=True), 1e-300)
 
 
 def coverage_job(
@@ -82,14 +145,14 @@ def coverage_job(
 ) -> pd.DataFrame:
     """Every kind of interval for each facet of each study, beside the true weight."""
     truth = np.array(settings.get("weights", WEIGHTS), float)
-    if settings.get("subjects"):
+    if settings.get("subjects") and settings.get("disagreement", DISAGREEMENT) and truth.any():
         truth = personal_weights(WEIGHTS, 1_000_000, np.random.default_rng(0)).mean(axis=0)
     tables = []
     for seed in seeds:
         study = planted_study(np.random.default_rng(seed), **settings)
-        given = study.answers()
-        logistic = given.teach(Logistic())
-        positions = triples_of(study).positions if settings.get("population_scale") else None
+        given = study.trials()
+        logistic = given.fit(Logistic())
+        positions = given.positions if settings.get("population_scale") else None
         ends = logistic_intervals(study, given, logistic, positions)
         if resamples:
             rival = bootstrap_intervals(study, logistic, resamples, seed).to_numpy()
@@ -108,7 +171,7 @@ def withheld_job(design: str, settings: Mapping[str, Any], seed: int) -> pd.Data
     """
     rng = np.random.default_rng(seed)
     study = planted_study(rng, **settings)
-    if "subject" in study.judgments:
+    if "subject" in study.judgments and VOTES[0] in study.judgments:
         votes, subject = study.judgments[VOTES].to_numpy(copy=True), study.judgments.subject
         votes[subject == 0] = rng.multinomial(1, [1 / 3] * 3, (subject == 0).sum())
         votes[subject == 1] = [1, 0, 0]
@@ -119,6 +182,7 @@ def withheld_job(design: str, settings: Mapping[str, Any], seed: int) -> pd.Data
         "design": design,
         "direction": not direction.empty,
         "anything": not (direction.empty and report.misplaced.empty),
+        "exponent": report.combination.value["exponent"],
         "correlation": abs(direction.corr(study.items.hidden)) if len(direction) else np.nan,
     }
     if len(report.subject_checks):

@@ -3,8 +3,8 @@
     python tests/benchmarks/neighbours.py
 
 Writes figures/tables/benchmark_neighbours.csv. The plain way lists every pair for
-`Study.distances` and sorts the result. A call's time includes reading and checking the candidates,
-which is all but the whole cost of a single query.
+`Study.distances` and sorts the result. The first call reads and checks the candidates. A later one
+compares them with a copy, to see whether they have been edited.
 """
 
 import time
@@ -43,7 +43,9 @@ def main():
         weights = rng.random(len(study.facets))
         neighbours = Similarity(study.facets, weights).neighbours
         expected, plain = timed(plain_neighbours, study, weights, PLAIN_QUERIES)
-        _, single = timed(neighbours, study.items[:1], study.items, K)
+        first, *later = (
+            timed(neighbours, study.items[k : k + 1], study.items, K)[1] for k in range(11)
+        )
         found, many = timed(neighbours, study.items[:QUERIES], study.items, K)
         assert found.neighbour[: expected.size].tolist() == expected.ravel().tolist()
         rows.append(
@@ -53,7 +55,8 @@ def main():
                 "queries": QUERIES,
                 "cpu_ms_per_query": 1000 * many / QUERIES,
                 "plain_cpu_ms_per_query": 1000 * plain / PLAIN_QUERIES,
-                "single_query_cpu_ms": 1000 * single,
+                "first_query_cpu_ms": 1000 * first,
+                "single_query_cpu_ms": 1000 * np.median(later),
             }
         )
         print(rows[-1], flush=True)

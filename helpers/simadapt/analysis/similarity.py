@@ -3,39 +3,47 @@
 import copy
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from pandas.api.types import is_numeric_dtype
 from tqdm import tqdm
 
-from simadapt.analysis.evidence import evidence_for
+from simadapt.analysis._candidates import Candidates, Snapshot
+from simadapt.analysis.evidence import training_data
 from simadapt.checks import require_whole
 from simadapt.learners.measures import predicted
 from simadapt.learners.names import as_learner
-from simadapt.reading.cells import as_labels
+from simadapt.reading.cells import LARGEST, as_labels
 from simadapt.reading.items import items_table, read_items_file, with_ids, without_codes
+from simadapt.reading.media import SUFFIXES, read_media
 from simadapt.reading.notes import some_of, warn
 from simadapt.reading.settings import Dialect
-from simadapt.reading.text import read_bytes
+from simadapt.reading.tables import Table
+from simadapt.reading.text import fold, read_bytes
 from simadapt.storage import write_atomically
+from simadapt.studies._extracted import extracted_columns, inputs_of, read_text
 from simadapt.studies.cross_distances import CrossDistances
 from simadapt.studies.distances import DistanceMatrix
-from simadapt.studies.facets import Facet, facet_values
+from simadapt.studies.facets import Facet, Origin
 from simadapt.studies.items import read_columns
 from simadapt.studies.study import Study
 
 FORMAT, VERSION = "simadapt.Similarity", 1
+WITH_EXTRACTORS = 2  # a version that older releases refuse: they would skip the standardising
 BLOCK_PAIRS = 50_000  # distances computed at once: few enough to stay in the processor's cache
 WIDE_ROWS = 16  # the fewest rows in a block, if a facet has more columns than this
 PATIENCE = 2  # seconds before a terminal shows progress
 MAX_PAIRS = 200_000_000  # in one table of distances: 1.6 GB
+NUMERIC = ("absolute", "euclidean", "cosine")
 SCALES = ("mean", "largest", "scale")
 
-Items: TypeAlias = pd.DataFrame | np.ndarray | str | Path
+Items: TypeAlias = pd.DataFrame | np.ndarray | str | Path | Sequence[str | Path]
+Term: TypeAlias = tuple[CrossDistances, float]  # a facet's distances, and its weight
 
 
 class Similarity:
@@ -43,7 +51,9 @@ class Similarity:
 
     Each facet keeps the scale that it had in its study, so a distance does not depend on which
     other items are asked about. Items are given as a data frame or a file like items.csv, which is
-    read with the `decimal`, `encoding` and `missing` of the study's facets.toml.
+    read with the `decimal`, `encoding` and `missing` of the study's facets.toml. If facets were
+    extracted (docs/features.md), an item may also be a picture, sound or .txt file, and several a
+    list or a folder of such files.
 
     Parameters
     ----------
@@ -66,6 +76,8 @@ class Similarity:
     7.0
     """
 
+    _last: tuple[Snapshot, Candidates] | None = None
+
     def __init__(self, facets: Sequence[Facet], weights: ArrayLike | pd.Series) -> None:
         self.facets = tuple(facets)
         names = pd.Index([facet.name for facet in self.facets], name="facet")
@@ -78,6 +90,9 @@ class Similarity:
 
     def __repr__(self) -> str:
         return f"<Similarity: {len(self.facets)} facets, led by {self.weights.idxmax()!r}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_last"}
 
     @classmethod
     def fit(cls, study: Study, learner: Any = "logistic", **params: Any) -> Self:
@@ -104,7 +119,7 @@ class Similarity:
         """
         study.require_facets()
         model = as_learner(learner, **params)
-        return cls(study.facets, evidence_for(model, study).teach(model).weights_)
+        return cls(study.facets, training_data(model, study).fit(model).weights_)
 
     def score(self, study: Study) -> float:
         """The share of a study's votes that these distances predict.
@@ -130,8 +145,8 @@ class Similarity:
         0.75
         """
         measured = copy.copy(study)
-        measured.items, measured.facets = self._read(study.items), self.facets
-        answers = measured.answers()
+        measured.items, measured.facets = self._read(study.items, study.media), self.facets
+        answers = measured.trials().comparisons()
         right = predicted(answers.X, self.weights.to_numpy())
         return float(np.average(right, weights=answers.votes))
 
@@ -156,16 +171,19 @@ class Similarity:
              a    b     c
         a  0.0  2.0  14.0
         """
-        left, right = self._read(items), None if others is None else self._read(others)
-        columns = (left if right is None else right).index
+        left, right = self._both(items, others)
+        columns = right.items.index
         if len(left) * len(columns) > MAX_PAIRS:
             raise ValueError(
                 f"{len(left):,} x {len(columns):,} distances are more than the limit of "
                 f"{MAX_PAIRS:,}. Ask for fewer at a time, or use `neighbours`."
             )
         values = np.empty((len(left), len(columns)))
-        for rows, block in self._blocks(left, right, np.arange(len(left))):
+        terms = self._terms(left, right)
+        for rows, block in _blocks(terms, np.arange(len(left)), len(columns)):
             values[rows] = block
+        if others is None:
+            np.fill_diagonal(values, 0)
         return pd.DataFrame(values, left.index, columns, copy=False)
 
     def neighbours(self, items: Items, among: Items | None = None, k: int = 5) -> pd.DataFrame:
@@ -174,7 +192,8 @@ class Similarity:
         Parameters
         ----------
         items, among : DataFrame, array or path
-            With the columns that the facets read.
+            With the columns that the facets read. A data frame given as `among` is kept ready,
+            so that further queries are quick until it is edited.
         k : int
             With fewer than k candidates, all are given.
 
@@ -195,15 +214,15 @@ class Similarity:
         2  c     1         b      12.0
         """
         require_whole("k", k)
-        left, right = self._read(items), None if among is None else self._read(among)
-        candidates = (left if right is None else right).index
-        k = min(k, len(candidates) - (right is None))
-        asked = np.flatnonzero(self._describable(left))
+        left, right = self._both(items, among)
+        candidates, terms = right.items.index, self._terms(left, right)
+        k = min(k, len(candidates) - (among is None))
+        asked = np.flatnonzero(_describable(terms, left.index))
         nearest, distances = np.empty((len(asked), k), dtype=int), np.empty((len(asked), k))
-        blocks = self._blocks(left, right, asked)
+        blocks = _blocks(terms, asked, len(candidates))
         lines = (pair for rows, block in blocks for pair in zip(rows, block, strict=True))
         for done, (row, line) in enumerate(lines):
-            if right is None:
+            if among is None:
                 line[row] = np.inf  # nothing is its own neighbour
             nearest[done] = _smallest(line, k)
             distances[done] = line[nearest[done]]
@@ -229,11 +248,12 @@ class Similarity:
         >>> with TemporaryDirectory() as folder:
         ...     path = Path(folder, "size.json")
         ...     Similarity([Facet("size", "size")], [1.0]).save(path)
-        ...     json.loads(path.read_text())["format"]
+        ...     json.loads(path.read_bytes())["format"]
         'simadapt.Similarity'
         """
         facets = [_to_json(*pair) for pair in zip(self.facets, self.weights, strict=True)]
-        document: dict[str, Any] = {"format": FORMAT, "version": VERSION, "facets": facets}
+        version = WITH_EXTRACTORS if any(facet.origin for facet in self.facets) else VERSION
+        document: dict[str, Any] = {"format": FORMAT, "version": version, "facets": facets}
         document["dialect"] = self._dialect._asdict()
         write_atomically(Path(path).expanduser(), json.dumps(document, allow_nan=False) + "\n")
 
@@ -267,8 +287,9 @@ class Similarity:
             document = json.loads(data)
             if document["format"] != FORMAT:
                 raise ValueError(f"its format is {document['format']!r}.")
-            if document["version"] != VERSION:
-                raise ValueError(f"it has version {document['version']!r}; this reads {VERSION}.")
+            if document["version"] not in (VERSION, WITH_EXTRACTORS):
+                known = f"{VERSION} and {WITH_EXTRACTORS}"
+                raise ValueError(f"it has version {document['version']!r}; this reads {known}.")
             facets = [_from_json(entry, functions or {}) for entry in document["facets"]]
             dialect = Dialect.of(document.get("dialect", {}))
             facets = [replace(facet, dialect=dialect) for facet in facets]
@@ -281,57 +302,124 @@ class Similarity:
     def _dialect(self) -> Dialect:
         return next((f.dialect for f in self.facets if any(f.dialect)), Dialect())
 
-    def _read(self, items: Items) -> pd.DataFrame:
+    def _both(self, items: Items, others: Items | None) -> tuple[pd.DataFrame, Candidates]:
+        left = self._read(items)
+        if others is None:
+            return left, Candidates(left, self.facets)
+        # Nothing is kept that rests on files, which can change unseen.
+        if not isinstance(others, pd.DataFrame) or self._to_extract(others):
+            return left, Candidates(self._read(others), self.facets)
+        names = {"id", *(fold(name) for facet in self.facets for name in facet.columns)}
+        others = others.drop(columns=[h for h in others.columns if fold(str(h)) not in names])
+        last = self._last
+        if not last or last[1].facets is not self.facets or not last[0].matches(others):
+            last = self._last = Snapshot(others), Candidates(self._read(others.copy()), self.facets)
+        return left, last[1]
+
+    def _to_extract(self, items: pd.DataFrame) -> list[Facet]:
+        return [f for f in self.facets if f.origin and f.columns[0] not in items.columns]
+
+    def _read(self, items: Items, media: pd.DataFrame | None = None) -> pd.DataFrame:
         """The columns that the facets use, read as a study reads them."""
-        if isinstance(items, str | Path):
-            table = read_items_file(Path(items).expanduser(), **self._dialect._asdict())
-        else:
-            table = with_ids(items_table(items), or_first_column=False)
-            table = without_codes(table, self._dialect)
         stored = [facet for facet in self.facets if not isinstance(facet.distance, DistanceMatrix)]
         used = list(dict.fromkeys(name for facet in stored for name in facet.columns))
-        spellings = {table.column(name): name for name in used if name not in table.cells}
-        frame = read_columns(table.renamed(spellings), self.facets)[used]
+        folder = None
+        if any(facet.origin for facet in self.facets) and (files := _files_in(items)):
+            table, media = _bare_files(files, [f for f in stored if not f.origin])
+        elif isinstance(items, str | Path):
+            path = Path(items).expanduser()
+            table, folder = read_items_file(path, **self._dialect._asdict()), path.parent
+        else:
+            table = with_ids(items_table(items), or_first_column=False)  # type: ignore[arg-type]
+            table = without_codes(table, self._dialect)
+        if absent := self._to_extract(table.cells):
+            media = read_media(table, folder)[0] if media is None else media
+            columns = extracted_columns(absent, inputs_of(table.cells, media, folder))
+            table = replace(table, cells=pd.concat([table.cells, columns], axis=1))
+        if spellings := {table.column(name): name for name in used if name not in table.cells}:
+            table = table.renamed(spellings)
+        # Reading a column costs as much as comparing 100,000 values, so plain numbers skip it.
+        floats = table.cells.select_dtypes(np.float64)
+        plain = set(floats.columns[~(np.abs(floats.to_numpy()) > LARGEST).any(axis=0)])
+        unread = [f for f in stored if f.distance not in NUMERIC or not plain >= set(f.columns)]
+        names = {name for facet in unread for name in facet.columns}
+        read = read_columns(replace(table, cells=table.cells.filter(names)), unread)
         # One table may hold 3 or True where the other holds "3" or "TRUE".
         other_uses = {
             name for facet in stored if facet.distance != "match" for name in facet.columns
         }
-        return frame.assign(**{n: as_labels(frame[n]) for n in used if n not in other_uses})
+        labels = [n for n in read if n not in other_uses and is_numeric_dtype(read[n])]
+        read = read.assign(**{name: as_labels(read[name]) for name in labels})
+        return pd.concat([floats[[name for name in used if name not in names]], read], axis=1)
 
-    def _describable(self, items: pd.DataFrame) -> np.ndarray:
-        """Which items have a known value that counts. The others are equally far from all."""
-        counted = [f for f, weight in zip(self.facets, self.weights, strict=True) if weight]
-        known = np.any([facet_values(f, items)[1] for f in counted or self.facets], axis=0)
-        if not known.all():
-            ids = some_of(items.index[~known].tolist())
-            warn(f"No neighbours are given for {ids}: no facet with a weight is known for them.")
-        return np.asarray(known)
+    def _terms(self, left: pd.DataFrame, right: Candidates) -> list[Term]:
+        """The facets that count, or all if none does, from `left` to the candidates."""
+        weights = self.weights.to_numpy()
+        counted = np.flatnonzero(weights) if weights.any() else range(len(weights))
+        terms = [(right.term(f), weights[f]) for f in counted]
+        return terms if left is right.items else [(t._from(left), w) for t, w in terms]
 
-    def _blocks(
-        self, left: pd.DataFrame, right: pd.DataFrame | None, asked: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The `asked` rows of `left`, with their distances to all of `right`, or of `left`."""
-        both = left if right is None else pd.concat([left, right])
-        start = 0 if right is None else len(left)
-        terms = [
-            (CrossDistances(facet, both, start), weight)
-            for facet, weight in zip(self.facets, self.weights, strict=True)
-            if weight
-        ]
-        # An embedding does not fit in the cache, so each pass over it serves several rows.
-        wide = any(term.values.shape[1] > WIDE_ROWS for term, _ in terms)
-        size = max(WIDE_ROWS if wide else 1, BLOCK_PAIRS // (len(both) - start))
-        # disable=None: on a terminal only
-        with tqdm(total=len(asked), unit="item", delay=PATIENCE, disable=None, leave=False) as bar:
-            for first in range(0, len(asked), size):
-                rows = asked[first : first + size]
-                total = np.zeros((len(rows), len(both) - start))
-                for term, weight in terms:
-                    total += term.weighted(rows, weight)
-                if right is None:
-                    total[np.arange(len(rows)), rows] = 0
-                yield rows, total
-                bar.update(len(rows))
+
+def _files_in(items: Items) -> list[Path]:
+    """The pictures, sounds or texts that are given one by one or as a folder."""
+    if isinstance(items, list | tuple):
+        return [Path(one).expanduser() for one in items]
+    if not isinstance(items, str | Path):
+        return []
+    if not (path := Path(items).expanduser()).is_dir():
+        is_table = fold(path.stem) == "items"
+        return [path] if _kind(path) and not is_table else []
+    if not (files := sorted(p for p in path.iterdir() if _kind(p) and p.name[0] != ".")):
+        raise ValueError(f"The folder {str(path)!r} has no pictures, sounds or texts.")
+    return files
+
+
+def _kind(path: Path) -> str | None:
+    kinds = SUFFIXES | {"text": (".txt",)}
+    return next((kind for kind in kinds if path.suffix.lower() in kinds[kind]), None)
+
+
+def _bare_files(files: list[Path], others: list[Facet]) -> tuple[Table, pd.DataFrame]:
+    """An item for each name of a file, and its media. The columns of `others` are unknown."""
+    found: dict[str, dict[str, Path]] = {}
+    for path in files:
+        if not path.is_file() or not (kind := _kind(path)):
+            raise ValueError(f"There is no picture, sound or text {str(path)!r}.")
+        if (other := found.setdefault(kind, {}).setdefault(path.stem, path)) != path:
+            raise ValueError(f"{other} and {path} would be one item. Rename one.")
+    ids = pd.Index(list(dict.fromkeys(path.stem for path in files)), name="id")
+    unknown = list(dict.fromkeys(name for facet in others for name in facet.columns))
+    cells = pd.DataFrame(np.nan, ids, unknown)
+    if texts := found.pop("text", {}):
+        cells["text"] = [read_text(texts.get(item)) for item in ids]
+    return Table(cells, "the files", ids), pd.DataFrame(found, ids)
+
+
+def _describable(terms: list[Term], ids: pd.Index) -> np.ndarray:
+    """Which items have a known value that counts. The others are equally far from all."""
+    known = np.asarray(np.any([term.known for term, _ in terms], axis=0))
+    if not known.all():
+        names = some_of(ids[~known].tolist())
+        warn(f"No neighbours are given for {names}: no facet with a weight is known for them.")
+    return known
+
+
+def _blocks(
+    terms: list[Term], asked: np.ndarray, targets: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The `asked` rows, a few at a time, with their distances to all the targets."""
+    # An embedding does not fit in the cache, so each pass over it serves several rows.
+    wide = any(term.values.shape[1] > WIDE_ROWS for term, _ in terms)
+    size = max(WIDE_ROWS if wide else 1, BLOCK_PAIRS // targets)
+    # disable=None: on a terminal only
+    with tqdm(total=len(asked), unit="item", delay=PATIENCE, disable=None, leave=False) as bar:
+        for first in range(0, len(asked), size):
+            rows = asked[first : first + size]
+            total = np.zeros((len(rows), targets))
+            for term, weight in terms:
+                total += term.weighted(rows, weight)
+            yield rows, total
+            bar.update(len(rows))
 
 
 def _smallest(values: np.ndarray, k: int) -> np.ndarray:
@@ -347,6 +435,10 @@ def _to_json(facet: Facet, weight: float) -> dict[str, Any]:
         rows = [[v if np.isfinite(v) else str(v) for v in row] for row in matrix.values.tolist()]
         distance = {"ids": matrix.ids.tolist(), "values": rows}
     entry = {"name": facet.name, "weight": weight, "columns": facet.columns, "distance": distance}
+    if facet.description:
+        entry["description"] = facet.description
+    if facet.origin:
+        entry["origin"] = asdict(facet.origin)
     return entry | {key: getattr(facet, key) for key in SCALES}
 
 
@@ -362,4 +454,6 @@ def _from_json(entry: dict[str, Any], functions: Mapping[str, Any]) -> Facet:
     scales: dict[str, Any] = {key: float(entry[key]) for key in SCALES}
     if not all(0 <= value < np.inf for value in scales.values()) or not scales["scale"]:
         raise ValueError(f"facet {name!r} has the impossible scales {scales}.")
-    return Facet(name, entry["columns"], distance, **scales)
+    origin = Origin(**entry["origin"]) if "origin" in entry else None
+    description = entry.get("description", "")
+    return Facet(name, entry["columns"], distance, **scales, description=description, origin=origin)

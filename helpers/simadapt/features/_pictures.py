@@ -13,7 +13,7 @@ from simadapt.reading.media import read_picture
 
 VERSION = "1"
 SIDE = 256  # the longer side at which every picture is described, so that detail is comparable
-DESCRIPTORS = {
+STATISTICS = {
     "colour": Descriptor("euclidean", "The mean colour, on a red-green and a yellow-blue axis."),
     "lightness": Descriptor("absolute", "The mean grey level, from black to white."),
     "saturation": Descriptor("absolute", "How vivid the mean colour is, from grey to pure."),
@@ -23,6 +23,8 @@ DESCRIPTORS = {
     ),
     "highlights": Descriptor("absolute", "The share of the picture that is nearly white."),
     "fine detail": Descriptor("absolute", "How much neighbouring pixels differ in grey level."),
+}
+DESCRIPTORS = STATISTICS | {
     "palette": Descriptor("euclidean", "How much of the picture each of 64 colours covers."),
     "tones": Descriptor("euclidean", "How much of the picture each of 16 grey levels covers."),
     "texture": Descriptor(
@@ -43,7 +45,7 @@ def read_rgb(path: Path, pixels: int) -> Image.Image:
 
 
 def statistics(rgb: np.ndarray) -> Values:
-    """The first seven descriptors, from a height x width x 3 array of values from 0 to 1."""
+    """The `STATISTICS`, from a height x width x 3 array of values from 0 to 1."""
     red, green, blue = rgb.mean(axis=(0, 1))
     grey = rgb.mean(axis=2)
     varies = np.ptp(grey) > 1e-9

@@ -2,6 +2,7 @@
 
 from simadapt.reading.labelled import read_labelled
 from simadapt.reading.notes import StudyWarning
+from simadapt.studies._extracted import with_features
 from simadapt.studies.constraints import (
     ITEMS,
     VOTES,
@@ -41,4 +42,5 @@ __all__ = [
     "read_labelled",
     "remove_cycles",
     "simulate_segments",
+    "with_features",
 ]

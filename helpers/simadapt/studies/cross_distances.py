@@ -1,6 +1,8 @@
 """One facet's distances from a few items to many: `Facet.between`, without gathering the pairs."""
 
+import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -14,24 +16,44 @@ class CrossDistances:
     """Distances from any of `items` to those from position `start` on, the targets."""
 
     def __init__(self, facet: Facet, items: pd.DataFrame, start: int) -> None:
-        self.facet, self.start = facet, start
-        self.values, self.known = facet_values(facet, items)
-        if facet.distance == "match":  # the fewer bytes, the quicker the comparison
-            self.values = self.values.astype(np.min_scalar_type(-self.values.max() - 2))
-        elif facet.distance == "cosine":
-            lengths = np.linalg.norm(self.values, axis=1)
-            self.known = self.known & (lengths > 0)
-            self.values = self.values / np.where(self.known, lengths, 1)[:, None]
+        self.facet = facet
+        if facet.distance == "match":
+            self._labels = [pd.Index(items[name].dropna().unique()) for name in facet.columns]
+        self.values, self.known = self._measured(items)
         self.targets = self.values[start:]
         self.unknown_targets = np.flatnonzero(~self.known[start:])
 
+    def _from(self, items: pd.DataFrame) -> Self:
+        """The distances from other items to the same targets, which are not prepared again."""
+        other = copy.copy(self)
+        other.values, other.known = self._measured(items)
+        return other
+
     def weighted(self, rows: np.ndarray, weight: float) -> np.ndarray:
         """A rows x targets array of normalised distances, times `weight`."""
-        raw = self._raw(rows)
-        raw[:, self.unknown_targets] = self.facet.mean
-        raw[~self.known[rows]] = self.facet.mean
+        known = self.known[rows]
+        if known.any() and len(self.unknown_targets) < len(self.targets):
+            raw = self._raw(rows)
+            raw[:, self.unknown_targets] = self.facet.mean
+            raw[~known] = self.facet.mean
+        else:  # vectors that are all unknown do not even have the right length
+            raw = np.full((len(rows), len(self.targets)), self.facet.mean, dtype=float)
         raw *= weight / self.facet.scale
         return raw
+
+    def _measured(self, items: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        if self.facet.distance == "match":
+            columns = [items[name] for name in self.facet.columns]
+            codes = np.column_stack([*map(pd.Index.get_indexer, self._labels, columns)])
+            # The fewer bytes, the quicker the comparison.
+            size = np.min_scalar_type(-max(map(len, self._labels)) - 2)
+            return codes.astype(size), ~np.any([pd.isna(c.array) for c in columns], axis=0)
+        values, known = facet_values(self.facet, items)
+        if self.facet.distance == "cosine":
+            lengths = np.linalg.norm(values, axis=1)
+            known = known & (lengths > 0)
+            values = values / np.where(known, lengths, 1)[:, None]
+        return values, known
 
     def _raw(self, rows: np.ndarray) -> np.ndarray:
         own, targets = self.values[rows], self.targets
@@ -54,9 +76,11 @@ class CrossDistances:
                 pairs = own.repeat(len(distinct), axis=0), np.tile(distinct, (len(own), 1))
                 return jaccard(*pairs).reshape(len(own), -1)[:, which]
             case _:
-                positions = np.arange(self.start, len(self.values))
-                pairs = rows.repeat(len(positions)), np.tile(positions, len(rows))
-                raw = raw_distances(self.facet, self.values, self.known, *pairs)
+                known = np.append(np.ones(len(targets), dtype=bool), self.known[rows])
+                known[self.unknown_targets] = False
+                left, right = np.indices((len(own), len(targets))).reshape(2, -1)
+                both = np.vstack([targets, own])
+                raw = raw_distances(self.facet, both, known, left + len(targets), right)
                 raw = np.nan_to_num(raw, nan=self.facet.mean, posinf=2 * self.facet.largest)
                 return raw.reshape(len(rows), -1)
 

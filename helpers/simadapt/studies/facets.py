@@ -28,6 +28,19 @@ Normalisation = Literal["mean", "max", "deviation"]
 
 
 @dataclass(frozen=True)
+class Origin:
+    """How a facet's column is extracted from a picture, sound or text (docs/features.md)."""
+
+    extractor: str  # "named", or a model
+    kind: str
+    version: str
+    descriptor: str
+    # A layer's column is raw, and so does not depend on the study. These standardise its channels.
+    centre: Sequence[float] = ()
+    spread: Sequence[float] = ()
+
+
+@dataclass(frozen=True)
 class Facet:
     """One aspect in which items can differ.
 
@@ -49,6 +62,8 @@ class Facet:
         new items as the study did.
     description : str
         A sentence that says what it measures. The report shows it.
+    origin : Origin, optional
+        Set by `load_study(..., features=...)`, so that a `Similarity` can describe new files.
 
     Examples
     --------
@@ -66,6 +81,7 @@ class Facet:
     scale: float = 1.0
     dialect: Dialect = field(default=Dialect(), repr=False, compare=False)
     description: str = field(default="", repr=False, compare=False)
+    origin: Origin | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         columns = [self.columns] if isinstance(self.columns, str) else self.columns
@@ -162,6 +178,10 @@ def facet_values(facet: Facet, items: pd.DataFrame) -> tuple[np.ndarray, np.ndar
         return rows[:, None], np.ones(len(rows), dtype=bool)
     if absent := [column for column in facet.columns if column not in items]:
         raise ValueError(f"Facet {facet.name!r} needs the column {absent[0]!r}, which is absent.")
+    first = items[facet.columns[0]]
+    if facet.distance == "absolute" and len(facet.columns) == 1 and first.dtype == np.float64:
+        numbers = np.ascontiguousarray(first.to_numpy())  # the usual case, quickly
+        return numbers[:, None], ~np.isnan(numbers)
     table = items[list(facet.columns)]
     known = table.notna().all(axis=1).to_numpy()
     if facet.distance == "match":
@@ -178,6 +198,8 @@ def facet_values(facet: Facet, items: pd.DataFrame) -> tuple[np.ndarray, np.ndar
         table = table.apply(lambda dates: (dates - pd.Timestamp(0)) / pd.Timedelta(days=1))
     elif known.any() and isinstance(table.iat[known.argmax(), 0], np.ndarray):
         vectors = np.stack(table.iloc[known, 0].tolist())
+        if facet.origin and facet.origin.centre:
+            vectors = (vectors - facet.origin.centre) / facet.origin.spread
         values = np.full((len(table), vectors.shape[1]), np.nan)
         values[known] = vectors
         return values, known & ~np.isnan(values).any(axis=1)

@@ -1,5 +1,6 @@
 """Find a study by its name, or read it from its folder (docs/own-data.md)."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from simadapt.reading.items import read_items_file
 from simadapt.reading.layouts import LAYOUTS
 from simadapt.reading.tables import as_table
 from simadapt.reading.trials import read_judgments_file
+from simadapt.studies._extracted import with_features
 from simadapt.studies._glyphs import load_glyphs
+from simadapt.studies._timbre import load_timbre
 from simadapt.studies.materials import load_materials
 from simadapt.studies.music import load_magnatagatune
 from simadapt.studies.simulated import load_simulated
@@ -65,18 +68,28 @@ ADVICE = (
 )
 
 
-def load_study(name_or_folder: str | Path, *, judgments: str | Path | None = None) -> Study:
+def load_study(
+    name_or_folder: str | Path,
+    *,
+    judgments: str | Path | None = None,
+    features: str | Sequence[str] | None = None,
+) -> Study:
     """Load a built-in study, or the one in a folder (docs/own-data.md).
 
     Parameters
     ----------
     name_or_folder : str or Path
         "magnatagatune", "things", "materials", "simulated", or a study folder (./things for one
-        so named). A path may start with ~. The glyphs are "glyphs:PALETTE-TASK" (data/README.md).
+        so named). A path may start with ~. data/README.md has the names "glyphs:PALETTE-TASK"
+        and "timbre:SET".
         "auto" is MagnaTagATune if it can be had, else the simulated collection, with a notice.
     judgments : str or Path, optional
         A file to use in place of the study's own judgments, such as MagnaTagATune's official
         comparisons_final.csv. It is read with the folder's `[judgments]` settings.
+    features : str or sequence of str, optional
+        Further facets, from the items' pictures, sounds and texts (docs/features.md). "named" gives
+        descriptors that a person can read. Anything else is a pretrained model, by its name on the
+        hub or its folder, and gives a facet for each layer. Replaces `features` in facets.toml.
 
     Returns
     -------
@@ -98,7 +111,7 @@ def load_study(name_or_folder: str | Path, *, judgments: str | Path | None = Non
         raise ValueError(f"There is no file {file.absolute()}.")
     match name_or_folder:
         case "auto" if file is None:
-            return real_or_builtin(
+            study = real_or_builtin(
                 load_magnatagatune, load_simulated, "MagnaTagATune", "a simulated collection"
             )
         case "auto" | "magnatagatune":  # a file of judgments is of no use with other clips
@@ -111,8 +124,11 @@ def load_study(name_or_folder: str | Path, *, judgments: str | Path | None = Non
             study = load_simulated()
         case str(name) if name.startswith("glyphs:"):
             study = load_glyphs(name)
+        case str(name) if name.startswith("timbre:"):
+            study = load_timbre(name)
         case _:
-            return load_folder(find_folder(name_or_folder, ADVICE), file)
-    if file is None:
-        return study
-    return Study(study.items, read_judgments_file(file), study.facets, name=study.name)
+            folder = find_folder(name_or_folder, ADVICE)
+            return with_features(load_folder(folder, file), features or (), folder)
+    if file:
+        study = Study(study.items, read_judgments_file(file), study.facets, name=study.name)
+    return with_features(study, features or ())

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 from scipy.special import expit
-from scipy.stats import skew
 
 from simadapt.checks import require_choice
 from simadapt.datasets import materials
+from simadapt.features._pictures import STATISTICS, statistics
 from simadapt.storage import cache_folder, write_atomically
 from simadapt.studies.constraints import TRIPLE
 from simadapt.studies.facets import Facet
@@ -21,12 +21,10 @@ from simadapt.studies.shapes import random_triplets
 from simadapt.studies.study import Study
 
 NAME, GENERATED_NAME = "materials", "generated balls, simulated votes"
-FACETS = (
-    Facet("colour", ["red-green", "yellow-blue"], "euclidean"),
-    *(
-        Facet(name, name)
-        for name in ("lightness", "saturation", "contrast", "skewness", "highlights", "fine detail")
-    ),
+COLUMNS = {"colour": ["red-green", "yellow-blue"]}
+FACETS = tuple(
+    Facet(name, COLUMNS.get(name, name), distance, description=description)
+    for name, (distance, description) in STATISTICS.items()
 )
 
 BALLS, PIXELS, VOTERS = 60, 96, 4
@@ -64,18 +62,8 @@ def generate_materials(part: str = "train") -> Study:
 
 def picture_statistics(rgb: np.ndarray) -> dict[str, float]:
     """The columns that `FACETS` read, from a height x width x 3 array of values from 0 to 1."""
-    red, green, blue = rgb.mean(axis=(0, 1))
-    grey = rgb.mean(axis=2)
-    return {
-        "red-green": red - green,
-        "yellow-blue": (red + green) / 2 - blue,
-        "lightness": grey.mean(),
-        "saturation": np.ptp([red, green, blue]) / max(red, green, blue),
-        "contrast": grey.std(),
-        "skewness": skew(grey, axis=None),
-        "highlights": (grey > 0.9).mean(),
-        "fine detail": np.hypot(*np.gradient(grey)).mean(),
-    }
+    values = statistics(rgb)
+    return dict(zip(COLUMNS["colour"], values.pop("colour"), strict=True)) | values
 
 
 def _study(files: pd.Series, questions: np.ndarray, votes: np.ndarray, name: str) -> Study:

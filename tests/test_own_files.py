@@ -138,7 +138,7 @@ def test_the_first_column_is_the_id_if_none_is_named_so(load):
 def test_a_named_encoding(load):
     items, judgments = (text(t).replace("é", "ж").replace("è", "e") for t in (ITEMS, JUDGMENTS))
     study = load(items.encode("cp1251"), judgments, toml='encoding = "cp1251"')
-    assert study.items.index[-1] == "ж4" and not study.notes
+    assert study.items.index[-1] == "ж4" and study.notes == ["judgments.csv: 3 rows read, 3 kept."]
 
 
 def test_xlsx_keeps_shown_zeros_and_names_that_look_like_formulas(load):
@@ -356,7 +356,7 @@ def test_embeddings_and_matrices(load, tmp_path, kind, file):
 def test_mistakes_in_facets_toml(load, tmp_path, toml, message):
     np.save(tmp_path / "pickled.npy", np.full((4, 2), None))
     np.save(tmp_path / "short.npy", np.ones((3, 2)))
-    np.save(tmp_path / "lopsided.npy", np.tri(4, k=-1))
+    np.save(tmp_path / "lopsided.npy", np.tri(4, k=-1) + 1 - np.eye(4))
     np.save(tmp_path / "similarities.npy", np.eye(4))
     (tmp_path / "short.csv").write_text("id,x\n007,1\n")
     with pytest.raises(ValueError, match=message):

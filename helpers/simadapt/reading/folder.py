@@ -1,6 +1,7 @@
 """A study folder: which of its files hold what (docs/own-data.md)."""
 
 import glob
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 from simadapt.reading.facet_file import Declared, FacetFile
 from simadapt.reading.items import read_items_file
 from simadapt.reading.layouts import Layout, fits, layout_of
-from simadapt.reading.media import is_media, media_in
+from simadapt.reading.media import is_media, media_below, media_in
 from simadapt.reading.notes import Doubt, some_of
 from simadapt.reading.settings import Dialect
 from simadapt.reading.tables import SUFFIXES, EmptyTable, Table
@@ -19,6 +20,8 @@ from simadapt.reading.trials import read_judgments_file
 
 JUDGMENTS = ("judgments", "judgements", "comparisons_final")
 PANEL_FILES, PANEL_MARK = "answers/*.csv", "answers/about.txt"
+INTRODUCTION = 10  # rows that a tool may write before the first trial
+DATA_SUFFIXES = (*SUFFIXES, ".xls", ".ods", ".txt", ".json")  # of files that may hold answers
 
 
 class Contents(NamedTuple):
@@ -27,10 +30,14 @@ class Contents(NamedTuple):
     facets: list[Declared | str] | None
     dialect: Dialect
     notes: list[str]
+    features: tuple[str, ...] = ()  # the key of that name in facets.toml
+    test: Table | None = None
 
 
-def read_folder(folder: Path, judgments: Path | None = None, *, answered: bool = True) -> Contents:
-    """The folder's tables. `judgments` is a file to read in place of its own.
+def read_folder(
+    folder: Path, judgments: Path | None = None, *, answered: bool = True, test: Path | None = None
+) -> Contents:
+    """The folder's tables. `judgments` is a file to read in place of its own, `test` one besides.
 
     Unless it must be `answered`, it may have no judgments, and its pictures or sounds may be items.
     """
@@ -45,74 +52,126 @@ def read_folder(folder: Path, judgments: Path | None = None, *, answered: bool =
     if judgments:
         tables = [_other_judgments(judgments, settings)]
     else:
-        tables = _own_judgments(folder, settings, items_path, answered)
-        tables += _panel_answers(folder, tables, notes)
+        others = {path.resolve() for path in (items_path, test, *settings.files) if path}
+        paths = _own_paths(folder, settings, others)
+        answers = [path for path in _matching(folder, PANEL_FILES) if path not in paths]
+        if (pattern := settings.layout.get("file")) and answered and not paths and not answers:
+            raise ValueError(f"facets.toml, [judgments]: {folder} has no file {pattern!r}.")
+        needed = answered and len(paths) == 1 and not answers
+        tables = _readable(folder, paths, settings.layout, settings.dialect, notes, needed=needed)
+        tables += _answers(folder, answers, settings, tables, notes)
+        notes += _passed_over(folder, paths + answers, others)
     if answered and not tables:
         raise _no_judgments(folder, items_path)
 
+    items, facets = None, None
     if items_path:
         items = read_items_file(items_path, tables, **settings.declared._asdict())
     elif settings.settings.get("facets"):
         raise ValueError(f"{_lacks(folder, 'items')} The facets in facets.toml need it.")
     elif not answered and len(files := media_in(folder)):
         items = Table(files, "the folder", files.index)
+        notes += media_below(folder)
     elif tables:
         notes.append("There is no items.csv: the items are those that the judgments name.")
-        return Contents(None, tables, None, settings.declared, notes)
     else:
-        raise ValueError(f"{_lacks(folder, 'items')} It has no pictures or sounds either.")
-    items, facets = settings.apply(items)
-    return Contents(items, tables, facets, settings.declared, notes)
+        lacks = f"{_lacks(folder, 'items')} It has no pictures or sounds either."
+        raise ValueError(" ".join([lacks, *media_below(folder)]))
+    if items:
+        items, facets = settings.apply(items)
+    features = tuple(settings.settings.get("features", ()))
+    held_out = _other_judgments(test, settings) if test else None
+    return Contents(items, tables, facets, settings.declared, notes, features, held_out)
 
 
-def _own_judgments(
-    folder: Path, settings: FacetFile, items: Path | None, answered: bool
-) -> list[Table]:
+def _own_paths(folder: Path, settings: FacetFile, others: set[Path]) -> list[Path]:
+    """The files of judgments. A pattern does not take in the `others`, which have their own use."""
     if pattern := settings.layout.get("file"):
-        paths = [path for path in _matching(folder, pattern) if path not in (items, settings.path)]
-        if not paths and answered and not _matching(folder, PANEL_FILES):
-            raise ValueError(f"facets.toml, [judgments]: {folder} has no file {pattern!r}.")
-    else:
-        paths = list(filter(None, [_find_table(folder, *JUDGMENTS)]))
-    tables = []
+        paths = _matching(folder, pattern)
+        return [path for path in paths if path == folder / pattern or path.resolve() not in others]
+    return list(filter(None, [_find_table(folder, *JUDGMENTS)]))
+
+
+def _readable(
+    folder: Path,
+    paths: list[Path],
+    layout: dict[str, Any],
+    dialect: dict[str, Any],
+    notes: list[str],
+    *,
+    needed: bool = False,
+    spare: bool = False,
+) -> list[Table]:
+    """The files' tables, and notes on the files of people who left before their first trial.
+
+    Such a file is empty, which is an error if it is `needed`. Or it lacks the trials' columns,
+    which is an error if all files do, unless they are `spare`.
+    """
+    tables, unfit = [], []
     for path in paths:
         try:
-            tables.append(_read(path, folder, settings.layout, settings.dialect))
-        except EmptyTable:  # someone who left before the first trial
-            if answered and len(paths) == 1 and not _matching(folder, PANEL_FILES):
+            table = _read(path, folder, layout, dialect)
+        except EmptyTable:
+            if needed:
                 raise
-    return tables
-
-
-def _panel_answers(folder: Path, own: list[Table], notes: list[str]) -> list[Table]:
-    """The files that the panel wrote, one for each person, in the project's own layouts."""
-    tables, done = [], {table.source for table in own}
-    for path in _matching(folder, PANEL_FILES):
-        if _name(path, folder) in done:
+            notes.append(f"{_name(path, folder)} is not read: it has no rows.")
             continue
-        # A folder may keep under this name the raw files that its judgments were pooled from.
-        if own and not (folder / PANEL_MARK).is_file():
-            notes.append(f"{PANEL_FILES} are not read: the panel's {PANEL_MARK} is not there.")
-            break
-        with suppress(EmptyTable):
-            table = _read(path, folder, {}, {})
-            try:
+        try:
+            if "matrix" not in layout:
                 layout_of(table)
-            except ValueError:
-                if not own:
-                    raise
-                notes.append(Doubt(f"{table.source} is not read: its header is not the panel's."))
-            else:
-                tables.append(table)
+            tables.append(table)
+        except ValueError as error:
+            unfit.append((table, error))
+    if unfit and not tables and not spare:
+        raise max(unfit, key=lambda pair: len(pair[0].cells))[1]
+    shortest = min((len(table.cells) for table in tables), default=0)
+    for table, reason in unfit:
+        rows = len(table.cells)
+        note = f"{table.source} is not read (rows: {rows:,}). {str(reason).splitlines()[0]}"
+        notes.append(Doubt(note) if 2 * rows >= shortest or rows > INTRODUCTION else note)
     return tables
+
+
+def _answers(
+    folder: Path, paths: list[Path], settings: FacetFile, own: list[Table], notes: list[str]
+) -> list[Table]:
+    """The files that the panel and the survey wrote, each for one person."""
+    if own and not (folder / PANEL_MARK).is_file():
+        # A folder may keep under this name the raw files that its judgments were pooled from.
+        if raw := [path for path in paths if not _from_survey(path)]:
+            notes.append(
+                f"{PANEL_FILES} are not read: the panel's {PANEL_MARK} is not there. To join "
+                f"{some_of([path.name for path in raw], 20)} with the study's own, create it."
+            )
+        paths = [path for path in paths if path not in raw]
+    return _readable(folder, paths, settings.policy, {}, notes, spare=bool(own))
+
+
+def _from_survey(path: Path) -> bool:
+    with suppress(ValueError):
+        return all(map(read_judgments_file(path).column, ["subject", "trial", "seconds", "catch"]))
+    return False
+
+
+def _passed_over(folder: Path, read: list[Path], others: set[Path]) -> list[str]:
+    """A note on the tables that lie beside the judgments, or in answers/, and are not read."""
+    homes = {path.parent for path in read} | set(filter(Path.is_dir, [folder / "answers"]))
+    beside = {path for home in homes for path in _files(home)} - {*read, folder / PANEL_MARK}
+    names = [
+        _name(path, folder)
+        for path in sorted(beside)
+        if path.suffix.lower() in DATA_SUFFIXES and path.resolve() not in others
+    ]
+    return [f"Files that are not read: {some_of(names, 20)}."] if names else []
 
 
 def _other_judgments(path: Path, settings: FacetFile) -> Table:
     """A file in the folder's own layout or, if it has other columns, in a known one."""
     table = read_judgments_file(path, settings.layout, **settings.dialect)
-    if not fits(Layout.of(table.layout), table):
+    layout = Layout.of(table.layout)
+    if layout.matrix or not fits(layout, table):
         with suppress(ValueError):
-            layout_of(plain := replace(table, layout={}))
+            layout_of(plain := read_judgments_file(path, settings.policy, **settings.dialect))
             return plain
     return table
 
@@ -132,8 +191,13 @@ def _matching(folder: Path, pattern: str) -> list[Path]:
     """The file of that name, or those that fit it as a pattern, but for a spreadsheet's locks."""
     if (folder / pattern).is_file():
         return [folder / pattern]
+    pattern = re.sub(r"\.[A-Za-z]+$", lambda suffix: _any_case(suffix[0]), pattern)
     paths = (folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
     return sorted(path for path in paths if path.is_file() and not path.name.startswith("~$"))
+
+
+def _any_case(text: str) -> str:
+    return "".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else c for c in text)
 
 
 def _no_judgments(folder: Path, items: Path | None) -> ValueError:

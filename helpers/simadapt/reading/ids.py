@@ -21,11 +21,11 @@ class IdFinder:
 
     def positions(self, names: pd.Series) -> np.ndarray:
         """Each name's position among the ids, or -1."""
-        positions = np.array(self.ids.get_indexer(names))
-        if (missed := positions < 0).any():
-            codes, distinct = pd.factorize(names[missed])
-            positions[missed] = np.array([*map(self._find, distinct), -1])[codes]
-        return positions
+        codes, distinct = pd.factorize(names)
+        positions = np.append(self.ids.get_indexer(distinct), -1)
+        missed = np.flatnonzero(positions[:-1] < 0)
+        positions[missed] = [self._find(name) for name in distinct[missed].tolist()]
+        return np.asarray(positions[codes])
 
     def suggestion(self, name: object) -> str:
         """A question to end an error with, if an id differs only in case, spaces or zeros."""
@@ -34,7 +34,7 @@ class IdFinder:
 
     def _find(self, name: object) -> int:
         text = id_text(name)
-        spellings = [text, without_point_zero(text)]
+        spellings = [text, unescaped(text), without_point_zero(unescaped(text))]
         if is_media(text):
             path = PureWindowsPath(text)  # which splits at either kind of slash
             spellings += [path.name, path.stem]
@@ -65,7 +65,15 @@ def id_text(value: object) -> str:
     return f"{value:.0f}" if whole else tidy(str(value)).strip()
 
 
+def unescaped(text: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from taking the text for a formula."""
+    return re.sub(r"^'\s*(?=[=+\-@])", "", text)
+
+
 def without_point_zero(text: str) -> str:
+    """3.0 and 3.000e+00, as programs write a whole number, are 3."""
+    if re.fullmatch(r"-?\d\.\d+e\+\d\d", text):
+        text = id_text(float(text))
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
 
 

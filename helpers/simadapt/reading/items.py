@@ -11,7 +11,7 @@ from pandas.api.types import is_float_dtype, is_integer_dtype, is_numeric_dtype
 
 from simadapt.reading import limits
 from simadapt.reading.cells import COLLECTIONS
-from simadapt.reading.ids import IdFinder, id_text, without_point_zero
+from simadapt.reading.ids import IdFinder, id_text, unescaped, without_point_zero
 from simadapt.reading.media import media_in
 from simadapt.reading.notes import Doubt
 from simadapt.reading.settings import Dialect
@@ -56,7 +56,10 @@ def read_items_file(
     path: Path, judgments: Sequence[Table] = (), missing: Any = None, **dialect: Any
 ) -> Table:
     """The file's table, indexed by id. A column of titles is called `title`, in lower case."""
-    items = identified(read_table(path, max_rows=limits.ITEMS, **dialect), judgments)
+    table = read_table(path, max_rows=limits.ITEMS, **dialect)
+    if name := table.column("id"):
+        table = replace(table, cells=table.cells.assign(**{name: table.cells[name].map(unescaped)}))
+    items = identified(table, judgments)
     items = without_codes(items, Dialect(missing=missing))
     return items.renamed({items.column("title"): "title"})
 
@@ -66,7 +69,7 @@ def identified(table: Table, judgments: Sequence[Table]) -> Table:
     index = table.cells.index
     if table.column("id") or not isinstance(index, pd.RangeIndex) or index.name:
         return with_ids(table, or_first_column=False)
-    names = names_in(judgments)
+    names = names_in([one for one in judgments if "matrix" not in one.layout])
     first = table.from_file or _names_first_column(names, table.cells)
     taken = "the row number"
     if first:
@@ -93,7 +96,9 @@ def items_named_in(judgments: Sequence[Table], folder: Path | None) -> Table:
     """Items with no features: what the judgments name, with any of the folder's files so named."""
     names = names_in(judgments)
     if any(table.from_file for table in judgments):
-        names = names.map(id_text).map(without_point_zero)
+        names = names.map(id_text).map(unescaped).map(without_point_zero)
+    elif is_float_dtype(names) and not (names % 1).any():  # an empty cell makes a column float
+        names = names.astype(int)
     cells = pd.DataFrame() if folder is None else media_in(folder)
     found = IdFinder(cells.index, cells).positions(names)
     ids = {*cells.index[found[found >= 0]], *names[found < 0].tolist()}

@@ -1,11 +1,19 @@
 """Check judgments, from files, a data frame or an array, and bring them into a standard form.
 
-The two forms are those of `simadapt.studies.constraints`: votes for the odd one out, and weighted
-(anchor, closer, farther) triples. Odd-one-out items keep the order in which they were shown.
+There are four forms, and each is a layout that can be read again:
+
+    item1..3, votes1..3                       the odd one out, in the order shown
+    anchor, closer, farther, weight           a choice between two; perhaps with its position
+    anchor, option1..N, choice1..K, weight    a choice or ranking among more; None pads short ones
+    item1, item2, dissimilarity, weight       ratings
+
+Any of them may have subject, group and trial.
 """
 
+import re
 from collections.abc import Sequence
-from pathlib import PurePath
+from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +21,45 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from simadapt.reading import limits
+from simadapt.reading._answer_checks import attention, catch_results, counted_twice, spelt_alike
 from simadapt.reading.cells import as_labels
-from simadapt.reading.ids import IdFinder
-from simadapt.reading.layouts import CLIPS, ITEMS, LAYOUTS, TRIPLE, VOTES, Layout, find_layout
-from simadapt.reading.notes import some_of
-from simadapt.reading.responses import Faults, read_choices, read_counts, read_triplets, settle
+from simadapt.reading.ids import IdFinder, unescaped
+from simadapt.reading.layouts import (
+    CLIPS,
+    ITEMS,
+    LAYOUTS,
+    PAIR,
+    TOOLS,
+    TRIPLE,
+    VOTES,
+    Layout,
+    choice_columns,
+    find_layout,
+    fits,
+    item_columns,
+    option_columns,
+)
+from simadapt.reading.notes import Doubt, some_of
+from simadapt.reading.responses import (
+    CATCH,
+    Faults,
+    read_counts,
+    read_places,
+    read_ratings,
+    read_triplets,
+    settle,
+)
 from simadapt.reading.tables import Table, as_table
 from simadapt.reading.text import fold
 from simadapt.reading.trials import Trials, refuse_if_none_kept, trials_of
 
 __all__ = ["LAYOUTS", "Judgments", "find_layout", "judgments_table", "read_judgments"]
+
+LISTED_FILES = 20  # with more, those that lose no row share one note
+# Carried along, a column of one of these names would make the frame look like another form.
+RESERVED = re.compile(r"anchor|(dis)?similarity|(option|choice)\d+")
+
+Columns = dict[str, np.ndarray]
 
 
 class Judgments(NamedTuple):
@@ -55,62 +92,136 @@ def read_judgments(
     table: Table | Sequence[Table], ids: pd.Index, files: pd.DataFrame | None = None
 ) -> Judgments:
     """The judgments of one table or several. `files` names the items' pictures and sounds."""
-    tables = [table] if isinstance(table, Table) else table
-    limits.check_size("rows of judgments", sum(len(t.cells) for t in tables), limits.JUDGMENTS)
-    trials, finder = [trials_of(one) for one in tables], IdFinder(ids, files)
+    tables, finder = [table] if isinstance(table, Table) else table, IdFinder(ids, files)
+    trials = [_with_known_names(trials_of(one, finder), finder) for one in tables]
+    size = sum(len(part.table.cells) + part.not_kept for part in trials)
+    limits.check_size("rows of judgments", size, limits.JUDGMENTS)
     refuse_if_none_kept(tables, trials)
-    _refuse_mixed_questions(trials)
+    among_more = any(part.layout.anchor and len(part.layout.options) > 2 for part in trials)
+    _refuse_mixed_questions(trials, among_more)
     faults = [Faults(part.table, part.layout.invalid == "skip") for part in trials]
-    parts = [_standard(*pair, finder) for pair in zip(trials, faults, strict=True)]
-    notes = [note for part in parts for note in part.notes] + settle(faults)
-    if len(parts) == 1:
-        return parts[0]._replace(notes=notes)
-    return _joined([one.source for one in tables], parts, notes)
+    parts = [_standard(*pair, finder, among_more) for pair in zip(trials, faults, strict=True)]
+    notes = settle(faults) + attention(trials)
+    tally = _tally(trials, faults)
+    if size and not any(one.sound.any() for one in faults):
+        raise ValueError(f"No row is a judgment. {' '.join(tally)}")
+    frame, rows, file_notes = _joined(trials, parts)
+    if all(one.from_file for one in tables):
+        notes += counted_twice(trials, parts) + spelt_alike(frame)
+    named = {n: _ids_at(frame[n], ids) for n in item_columns(frame) + choice_columns(frame)}
+    return Judgments(frame.assign(**named), rows, file_notes + tally + notes)
 
 
-def _standard(trials: Trials, faults: Faults, finder: IdFinder) -> Judgments:
-    """The table's sound rows. The others are added to `faults`."""
-    table, layout, _ = trials
-    triplets = read_triplets(trials, faults, finder)
-    if layout.answer:
-        counts = read_choices(trials, triplets[:, -layout.option_count :], faults, finder).astype(
-            int
-        )
-    else:
-        counts = np.column_stack([read_counts(table, name, faults) for name in layout.votes])
+def _with_known_names(trials: Trials, finder: IdFinder) -> Trials:
+    """Salmon's names for the items or, if no item has any of them, its numbers."""
+    table, layout, numbers = trials.table, trials.layout, TOOLS["Salmon"]
+    if layout.anchor != TOOLS["Salmon's names"].anchor or "anchor" in table.layout:
+        return trials
+    if not fits(numbers, table) or (finder.positions(table.cells[layout.anchor]) >= 0).any():
+        return trials
+    doubt = Doubt(
+        f"{table.source}: no item has a name from {layout.anchor}, so head, left and right are "
+        "taken for ids. They are positions in Salmon's own list. If your ids are those, put "
+        'anchor = "head", options = ["left", "right"] and answer = "winner" under [judgments]; '
+        "if not, give the items Salmon's names, as ids or in a column `picture`."
+    )
+    declared = {"anchor": numbers.anchor, "options": numbers.options, "answer": numbers.answer}
+    table = replace(table, layout={**table.layout, **declared}, notes=(*table.notes, doubt))
+    return trials_of(table)._replace(not_kept=trials.not_kept)
+
+
+def _standard(trials: Trials, faults: Faults, finder: IdFinder, among_more: bool) -> Judgments:
+    """The table's sound rows, with items as positions. The others are added to `faults`."""
+    table, layout = trials.table, trials.layout
+    if (results := catch_results(table)) is not None:
+        faults.set_aside(results.notna(), CATCH)
+    shown = read_triplets(trials, faults, finder)
+    options = shown[:, -len(layout.options) :]
+    weight = np.ones(len(shown), dtype=int)
     if layout.weight:
-        counts = counts * read_counts(table, layout.weight, faults)[:, None]
+        weight = read_counts(table, layout.weight, faults)
     if layout.subject:
         faults.add_empty(layout.subject)
-
     extras, notes = _extras(trials)
-    row = np.flatnonzero(~faults.found)
-    triplets, counts = triplets[row], counts[row]
-    if layout.anchor:
-        which, position = _answers_given(counts, layout)
-        row, triplets, counts = row[which], triplets[which], counts[which, position][:, None]
-        triplets[position == 1] = triplets[position == 1][:, [0, 2, 1]]
-    elif list(map(fold, layout.options)) == list(map(fold, CLIPS)) and not layout.subject:
-        triplets, counts, first = _sum_repeats(triplets, counts)
-        notes.append(f"{table.source}: {len(row):,} rows name {len(first):,} distinct triplets.")
-        row, extras = row[first], None
 
-    header = [*TRIPLE, "weight"] if layout.anchor else ITEMS + VOTES
-    values = [*(finder.ids[column] for column in triplets.T), *counts.T]
-    columns = dict(zip(header, values, strict=True))
+    if layout.rating:
+        ratings, doubts = read_ratings(trials, shown, faults)
+        row, notes = np.flatnonzero(faults.sound), notes + doubts
+        columns = _named(PAIR, shown[row]) | {"dissimilarity": ratings[row], "weight": weight[row]}
+    else:
+        if layout.answer:
+            places = read_places(trials, options, faults, finder)
+            row = np.flatnonzero(faults.sound)
+            places, votes = places[row], weight[row]
+        else:  # a row of vote counts holds an answer for each option
+            counts = np.column_stack([read_counts(table, name, faults) for name in layout.votes])
+            counts = counts * (weight * faults.sound)[:, None]
+            if counts.shape != options.shape:
+                raise ValueError(f"{table.source}: votes must name a column for each option.")
+            for name, wrong in zip(layout.votes, ((counts > 0) & (options < 0)).T, strict=True):
+                faults.add(wrong, name, "but its option is empty.")
+            row, place = np.nonzero(counts * faults.sound[:, None])
+            places, votes = place[:, None], counts[row, place]
+        if among_more:
+            columns = _choices(shown[row], places, layout) | {"weight": votes}
+        elif layout.anchor:
+            columns = _comparisons(shown[row], places[:, 0], votes, layout)
+        else:
+            row = np.flatnonzero(faults.sound)
+            counts = (places[:, :1] == range(3)) * votes[:, None] if layout.answer else counts[row]
+            triplets = shown[row]
+            if list(map(fold, layout.options)) == list(map(fold, CLIPS)) and not layout.subject:
+                triplets, counts, first = _sum_repeats(triplets, counts)
+                notes.append(
+                    f"{table.source}: {len(row):,} rows name {len(first):,} distinct triplets."
+                )
+                row, extras = row[first], None
+            columns = _named(ITEMS, triplets) | _named(VOTES, counts)
     if extras is None:
         return Judgments(pd.DataFrame(columns), table.rows[row], notes)
-    columns |= {name: extras[name].array[row] for name in extras if name not in header}
-    if layout.anchor and layout.answer not in layout.options:
-        columns["position"] = position
-    return Judgments(pd.DataFrame(columns, extras.index[row]), table.rows[row], notes)
+    frame = pd.DataFrame(columns, None if table.from_file else extras.index[row])
+    carried = {name: extras[name].array[row] for name in extras if name not in columns}
+    frame = frame.assign(**carried)
+    return Judgments(
+        frame[sorted(frame, key=lambda name: name == "position")], table.rows[row], notes
+    )
 
 
-def _answers_given(counts: np.ndarray, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the chosen position of each comparison. A row of vote counts may hold two."""
-    if layout.votes:
-        return np.divmod(np.flatnonzero(counts), 2)
-    return np.arange(len(counts)), counts.argmax(axis=1)
+def _named(names: Sequence[str], values: np.ndarray) -> Columns:
+    return dict(zip(names, values.T, strict=True))
+
+
+def _comparisons(
+    shown: np.ndarray, place: np.ndarray, votes: np.ndarray, layout: Layout
+) -> Columns:
+    position = place if layout.answer_is == "closer" else 1 - place
+    triples = np.where(position[:, None], shown[:, [0, 2, 1]], shown)
+    columns = _named(TRIPLE, triples) | {"weight": votes}
+    # If the answer is always the same column, the columns are not in the order of the screen.
+    return columns if layout.answer in layout.options else columns | {"position": position}
+
+
+def _choices(shown: np.ndarray, places: np.ndarray, layout: Layout) -> Columns:
+    if layout.answer_is != "closer":
+        raise ValueError(
+            '[judgments]: answer_is = "farther" needs two options. For a full ranking from the '
+            "least similar, list the columns of `answer` backwards."
+        )
+    options = shown[:, 1:]
+    chosen = np.where(places < 0, -1, np.take_along_axis(options, places, axis=1))
+    options = np.take_along_axis(options, np.argsort(options < 0, axis=1, kind="stable"), axis=1)
+    columns = {"anchor": shown[:, 0]}
+    for stem, values in (("option", options), ("choice", chosen)):
+        columns |= {f"{stem}{k}": column for k, column in enumerate(values.T, 1)}
+    return columns
+
+
+def _ids_at(positions: pd.Series, ids: pd.Index) -> pd.Series:
+    """The ids at these positions, and None for an option or a choice that a trial lacks."""
+    found = positions.fillna(-1).to_numpy(dtype=int)
+    if (found >= 0).all():
+        return pd.Series(ids[found], positions.index)
+    return pd.Series(np.append(ids.to_numpy(dtype=object), [None])[found], positions.index, object)
 
 
 def _extras(trials: Trials) -> tuple[pd.DataFrame | None, list[str]]:
@@ -118,22 +229,35 @@ def _extras(trials: Trials) -> tuple[pd.DataFrame | None, list[str]]:
 
     A data frame keeps all of its columns. A file keeps only those that mean something here.
     """
-    table, layout, listed = trials
-    used = {*layout.needed, listed, "anchor"} - {layout.subject}
-    if layout.subject != "subject":
-        used.add("subject")
-    extras = table.cells[[name for name in table.cells if name not in used]]
-    extras = extras.rename(columns={layout.subject: "subject"})
+    table, layout = trials.table, trials.layout
+    used = {*layout.needed, trials.listed, "subject", "trial"}
+    others = [n for n in table.cells if n not in used and not RESERVED.fullmatch(n)]
+    labels = {key: table.cells[name] for key, name in layout.labels.items()}
     if not table.from_file:
-        return extras, list(table.notes)
-    kept = extras.filter(["subject"])
-    if layout.anchor and (name := table.column("position")) and name in extras:
-        position = as_labels(extras[name])
-        if position.dropna().isin(["0", "1"]).all():
-            kept, extras = kept.assign(position=pd.to_numeric(position)), extras.drop(columns=name)
-    if unused := [name for name in extras if name != "subject"]:
-        return kept, [*table.notes, f"{table.source}: columns not used: {some_of(unused, 20)}."]
+        return table.cells[others].assign(**labels), list(table.notes)
+    kept = table.cells[[]].assign(**{key: _label_text(column) for key, column in labels.items()})
+    if layout.matrix:
+        kept["subject"] = _stem(table.source)
+    if layout.anchor and (name := table.column("position")) in others:
+        position = as_labels(table.cells[name])
+        if position.dropna().isin(["0", "1"]).all() and len(layout.options) == 2:
+            kept["position"] = pd.to_numeric(position)
+            others.remove(name)
+    if catch_results(table) is not None:
+        others = [name for name in others if fold(name) not in ("catch", "seconds")]
+    if others:
+        return kept, [*table.notes, f"{table.source}: columns not used: {some_of(others, 20)}."]
     return kept, list(table.notes)
+
+
+def _label_text(column: pd.Series) -> pd.Series:
+    codes, distinct = pd.factorize(column)
+    texts = np.array([*(unescaped(str(one)) or None for one in distinct), None], dtype=object)
+    return pd.Series(texts[codes], column.index, dtype=object)
+
+
+def _stem(source: str) -> str:
+    return PurePosixPath(source).stem
 
 
 def _sum_repeats(triplets: np.ndarray, votes: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -146,26 +270,65 @@ def _sum_repeats(triplets: np.ndarray, votes: np.ndarray) -> tuple[np.ndarray, .
     return distinct, totals, first
 
 
-def _refuse_mixed_questions(trials: Sequence[Trials]) -> None:
-    sources = {bool(part.layout.anchor): part.table.source for part in reversed(trials)}
+def _refuse_mixed_questions(trials: Sequence[Trials], among_more: bool) -> None:
+    def question(layout: Layout) -> str:
+        if not layout.anchor:
+            return "for ratings" if layout.rating else "for the odd one out"
+        if among_more and layout.answer not in layout.options:
+            return "for a choice among several options"
+        return "which item is closer to an anchor"
+
+    sources: dict[str, str] = {}
+    for part in trials:
+        sources.setdefault(question(part.layout), part.table.source)
     if len(sources) > 1:
+        first, second, *_ = (f"{source} asks {what}" for what, source in sources.items())
         raise ValueError(
-            f"{sources[False]} asks for the odd one out, but {sources[True]} asks which item is "
-            "closer to an anchor. A study has one kind of question: give each its own folder."
+            f"{first}, but {second}. A study has one kind of question: give each its own folder."
         )
 
 
-def _joined(sources: list[str], parts: list[Judgments], notes: list[str]) -> Judgments:
+def _tally(trials: Sequence[Trials], faults: Sequence[Faults]) -> list[str]:
+    """For each file, how many rows were read, kept and skipped, and why."""
+    notes, whole = [], []
+    for part, found in zip(trials, faults, strict=True):
+        reasons = [f"{n:,} {kind}{'s' * (n > 1)}" for kind, n in found.aside.items() if n]
+        reasons += [f"{part.not_kept:,} left out by keep"] * bool(part.not_kept)
+        reasons += [f"{len(found):,} faulty"] * bool(len(found))
+        kept, unit = int(found.sound.sum()), "values" if part.layout.matrix else "rows"
+        read = len(found.sound) + len(part.table.ragged) + part.not_kept
+        counts = f"{part.table.source}: {read:,} {unit} read, {kept:,} kept"
+        if reasons:
+            notes.append(f"{counts}, {read - kept:,} skipped ({', '.join(reasons)}).")
+        elif len(trials) > LISTED_FILES:
+            whole.append(f"{part.table.source} ({kept:,})")
+        elif part.table.from_file:
+            notes.append(f"{counts}.")
+    return notes + [f"All rows were kept of {', '.join(whole)}."] * bool(whole)
+
+
+def _joined(trials: Sequence[Trials], parts: list[Judgments]) -> Judgments:
     """One table. Where some files name subjects, each of the others is a subject of its own."""
+    if len(parts) == 1:
+        return parts[0]
+    sources = [part.table.source for part in trials]
+    stems = [_stem(source) for source in sources]
+    names = stems if len(set(stems)) == len(stems) else sources
     frames, rows = [], []
     any_subject = any("subject" in part.frame for part in parts)
-    for source, (frame, numbers, _) in zip(sources, parts, strict=True):
-        unnamed = any_subject and "subject" not in frame
-        frames.append(frame.assign(subject=PurePath(source).stem) if unnamed else frame)
-        rows += [f"{source}:{number}" for number in numbers]
+    for source, name, part, (frame, numbers, _) in zip(sources, names, trials, parts, strict=True):
+        if any_subject and not part.layout.subject:
+            frame = frame.assign(subject=name)
+        if "trial" in frame:  # each file counts its trials afresh
+            frame = frame.assign(trial=frame.trial.map(f"{source}:".__add__, na_action="ignore"))
+        frames.append(frame)
+        rows += [f"{source}:{number}" for number in numbers.tolist()]
     # What holds for many files alike is said for the first of them.
-    said = {note.removeprefix(sources[0]) for note in parts[0].notes}
+    said = {note.removeprefix(sources[0]) for note in parts[0].notes if not isinstance(note, Doubt)}
     repeated = {source + ending for source in sources[1:] for ending in said}
-    notes = [note for note in notes if note not in repeated]
+    notes = [note for part in parts for note in part.notes if note not in repeated]
     summary = f"Judgments from {len(sources):,} files were joined: {some_of(sources)}."
-    return Judgments(pd.concat(frames, ignore_index=True), pd.Index(rows), [summary, *notes])
+    frame = pd.concat(frames, ignore_index=True)
+    if options := option_columns(frame):  # a later file may have more options than the first
+        frame = frame[list(dict.fromkeys(["anchor", *options, *choice_columns(frame), *frame]))]
+    return Judgments(frame, pd.Index(rows), [summary, *notes])

@@ -2,7 +2,7 @@
 
 ITEMS = 500_000
 FACETS = 2_000
-JUDGMENTS = 2_000_000  # rows
+JUDGMENTS = 5_000_000  # rows
 JUDGMENTS_TIMES_FACETS = 100_000_000
 MATRIX_ITEMS = 5_000  # in a precomputed distance matrix
 

@@ -1,12 +1,13 @@
 """The pictures and sounds that stand for items."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 
-from simadapt.reading.notes import Doubt
+from simadapt.reading.notes import Doubt, some_of
 from simadapt.reading.tables import Table
 from simadapt.reading.text import tidy
 
@@ -14,6 +15,7 @@ SUFFIXES = {
     "picture": (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".bmp", ".tif", ".tiff", ".avif"),
     "sound": (".wav", ".mp3", ".ogg", ".oga", ".opus", ".flac", ".m4a", ".aac", ".aif", ".aiff"),
 }
+REPORT_MANIFEST = ".simadapt-report.json"
 ALL_SUFFIXES = (*SUFFIXES["picture"], *SUFFIXES["sound"], ".mp4", ".webm", ".mov", ".avi")
 
 
@@ -66,13 +68,37 @@ def read_media(table: Table, folder: Path | None) -> tuple[pd.DataFrame, list[st
 def media_in(folder: Path) -> pd.DataFrame:
     """The folder's own pictures and sounds, by the id that is their name without its suffix."""
     found: dict[str, dict[str, str]] = {}
+    figures = _figures_in(folder)
     for kind, suffixes in SUFFIXES.items():
         for path in sorted(folder.iterdir()):
-            if path.suffix.lower() in suffixes and not path.name.startswith("."):
+            if path.suffix.lower() in suffixes and path.name[0] != "." and path.name not in figures:
                 other = found.setdefault(kind, {}).setdefault(tidy(path.stem).strip(), path.name)
                 if other != path.name:
                     raise ValueError(f"{other} and {path.name} would be one item. Rename one.")
     return pd.DataFrame(found, dtype=object).sort_index().fillna("").rename_axis("id")
+
+
+def _figures_in(folder: Path) -> set[str]:
+    """The files of a report that was written into the folder."""
+    try:
+        return set(json.loads((folder / REPORT_MANIFEST).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return set()
+
+
+def media_below(folder: Path) -> list[str]:
+    """A doubt about subfolders whose pictures or sounds are not items. A web page's are none."""
+    names = [
+        below.name
+        for below in sorted(folder.iterdir())
+        if below.is_dir()
+        and not below.name.startswith((".", "__"))
+        and not any((below / page).exists() for page in ("index.html", REPORT_MANIFEST))
+        and any(is_media(path.name) for path in below.rglob("*"))
+    ]
+    advice = "Move them up, or name them in items.csv, in a column `picture` or `sound`."
+    doubt = f"The pictures or sounds in the subfolders {some_of(names)} are not items. {advice}"
+    return [Doubt(doubt)] if names else []
 
 
 def _names(column: pd.Series) -> list[str]:

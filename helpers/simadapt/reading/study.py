@@ -10,7 +10,7 @@ import pandas as pd
 
 from simadapt.reading.items import identified, items_named_in, items_table
 from simadapt.reading.judgments import Judgments, judgments_table, read_judgments
-from simadapt.reading.layouts import ITEMS, TRIPLE, Layout
+from simadapt.reading.layouts import Layout, item_columns
 from simadapt.reading.media import file_names, read_media
 from simadapt.reading.tables import Table, as_table
 
@@ -34,7 +34,7 @@ def read_study(
         table = identified(items_table(items), tables)
     ids = table.cells.index
     read = read_judgments(tables or judgments_table(judgments, ids), ids, file_names(table))
-    shown = read.frame[TRIPLE if TRIPLE[0] in read.frame else ITEMS]
+    shown = read.frame[item_columns(read.frame)]
     mentioned = np.any([ids.isin(column.unique()) for _, column in shown.items()], axis=0)
     if items is None:  # a name in a row that was skipped is no item
         table, mentioned = table.take(mentioned), mentioned[mentioned]

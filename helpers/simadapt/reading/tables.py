@@ -148,6 +148,32 @@ def read_table(
     )
 
 
+def read_grid(path: Path, encoding: str | None = None, decimal: str | None = None) -> Table:
+    """The cells of a file that may have no header, and rows of any length. Or an .npy array."""
+    if path.suffix.lower() == ".npy":
+        cells = pd.DataFrame(np.array(read_array(path)))
+        return Table(cells, path.name, cells.index + 1, from_file=True)
+    rows, separator, notes = _read_rows(path, (), MAX_CELLS, encoding, or_spaces=True)
+    numbers, lines = zip(*rows, strict=True)
+    cells = pd.DataFrame(list(lines), dtype=object).fillna("")
+    return Table(cells, path.name, pd.Index(numbers), decimal, separator, tuple(notes), True)
+
+
+def read_array(path: Path) -> np.ndarray:
+    """The rows of numbers in an .npy file."""
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")  # never unpickles
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise ValueError(f"{path.name} cannot be read as an array of numbers: {reason}.") from None
+    if array.dtype.kind not in "biuf" or array.ndim != 2:
+        raise ValueError(
+            f"{path.name} must hold rows of numbers; "
+            f"it has shape {array.shape} and type {array.dtype}."
+        )
+    return np.asarray(array)
+
+
 def _read_rows(
     path: Path, markers: Collection[str], max_rows: int, encoding: str | None, or_spaces: bool
 ) -> tuple[Rows, str | None, list[str]]:

@@ -125,6 +125,8 @@ def _default_facet(table: Table, name: str) -> Facet | str:
         return "it has no name"
     if fold(name) == "title":
         return "titles are for display"
+    if _is_prose(name, column):
+        return "texts are for display, and for `features`"
     if cells.holds_vectors(column):
         return Facet(name, name, "cosine")
     if column.dtype == object and any(isinstance(cell, COLLECTIONS) for cell in column):
@@ -141,6 +143,13 @@ def _default_facet(table: Table, name: str) -> Facet | str:
     if _filled(column).is_unique:
         return "its values are all different"
     return Facet(name, name, "match")
+
+
+def _is_prose(name: str, column: pd.Series) -> bool:
+    """Whether it is the column `text`, unless that holds numbers or a few categories."""
+    if fold(name) != "text" or holds_numbers(column):
+        return False
+    return bool(2 * _filled(column).astype(str).nunique() > len(_filled(column)))
 
 
 def _filled(column: pd.Series) -> pd.Series:
@@ -171,6 +180,8 @@ def _doubts(
         yield from doubts.mostly_unknown(table, facet.name, frame[list(facet.columns)])
     for name in automatic:
         if distances.get(name) == "date" or fold(name) == "title":
+            continue
+        if _is_prose(name, table.cells[name]):
             continue
         if found := list(doubts.unread(table, name)):
             yield from found

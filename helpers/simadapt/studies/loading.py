@@ -54,7 +54,7 @@ def find_folder(name: str | Path, advice: str = "") -> Path:
 
 
 def _study(folder: Path, contents: Contents) -> Study:
-    items, tables, facets, dialect, notes = contents
+    items, tables, facets, dialect, notes, *_ = contents
     first, *others = tables or [as_table(pd.DataFrame(columns=LAYOUTS["odd"]), "judgments")]
     tables = [replace(first, notes=(*notes, *first.notes)), *others]
     study = Study(items, tables, facets, name=folder.resolve().name, folder=folder)

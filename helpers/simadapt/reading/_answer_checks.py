@@ -1,0 +1,176 @@
+"""Signs that answers which can be read should not all count (docs/own-data.md)."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from pandas.util import hash_pandas_object
+
+from simadapt.reading.cells import as_labels
+from simadapt.reading.ids import unescaped
+from simadapt.reading.layouts import choice_columns, item_columns
+from simadapt.reading.notes import Doubt, some_of
+from simadapt.reading.tables import Table
+from simadapt.reading.text import fold
+from simadapt.reading.trials import Trials
+
+if TYPE_CHECKING:
+    from simadapt.reading.judgments import Judgments
+
+FASTEST_SECONDS = 0.5  # hardly enough to look at the items and move a finger
+MANY_FAST = 0.2  # of a subject's answers
+# Equal rows in a run that chance does not explain. Rows with no subject may be two people's, and
+# two who agree four times in five give the same 50 answers once in 70,000 times.
+RUN_OF_ONE_SUBJECT, RUN_OF_ANYONE = 8, 50
+MOST_COPIES = 10  # that get a doubt of their own
+NAMED = 30  # subjects in one doubt
+
+
+def catch_results(table: Table) -> pd.Series | None:
+    """The survey's column `catch`: "passed" or "failed", and None for a real trial."""
+    if name := table.column("catch"):
+        results = as_labels(table.cells[name])
+        if results.dropna().isin(["passed", "failed"]).all():
+            return results
+    return None
+
+
+def attention(trials: Sequence[Trials]) -> list[str]:
+    """Doubts about the subjects who failed catch trials, or often answered too fast."""
+    parts = []
+    for table, layout, *_ in trials:
+        if (results := catch_results(table)) is not None:
+            times = table.cells.get(table.column("seconds"), pd.Series(np.nan, results.index))
+            seconds = pd.to_numeric(as_labels(times).str.replace(",", "."), errors="coerce")
+            columns = {
+                "subject": table.cells[layout.subject] if layout.subject else table.source,
+                "catches": results.notna(),
+                "failed": results == "failed",
+                "answers": results.isna(),
+                "fast": results.isna() & (seconds < FASTEST_SECONDS),
+            }
+            parts.append(pd.DataFrame(columns))
+    if not parts:
+        return []
+    counts = pd.concat(parts).groupby("subject", sort=False).sum()
+    notes = []
+    if counts.catches.any():
+        notes.append(
+            f"Catch trials: {counts.catches.sum():,}, of which {counts.failed.sum():,} failed."
+        )
+    hasty = counts.fast > MANY_FAST * counts.answers
+    for which, wrong, among, problem in (
+        (counts.failed > 0, "failed", "catches", "Failed catch trials"),
+        (hasty, "fast", "answers", f"Answers too fast to be real, under {FASTEST_SECONDS} s"),
+    ):
+        rows = counts.loc[which, [wrong, among]].sort_values(wrong, ascending=False).itertuples()
+        if found := [f"{unescaped(str(who))!r} ({n} of {total})" for who, n, total in rows]:
+            listed = ", ".join(found[:NAMED]) + f" and {len(found) - NAMED} more" * (
+                len(found) > NAMED
+            )
+            advice = "Their answers are used. To leave someone out, move their file away."
+            notes.append(Doubt(f"{problem}: {listed}. {advice}"))
+    return notes
+
+
+def spelt_alike(judgments: pd.DataFrame) -> list[str]:
+    """A doubt about subjects, and one about groups, whose names differ only in case or spaces."""
+    doubts: list[str] = []
+    for name, column in judgments.filter(["subject", "group"]).items():
+        labels = pd.Series(column.dropna().unique())
+        folded = labels.map(fold)
+        if len(
+            alike := labels[folded.duplicated(keep=False)].sort_values(key=lambda s: s.map(fold))
+        ):
+            listed = some_of(alike.tolist(), 10)
+            doubts.append(Doubt(f"{listed} count as different {name}s. Spell each one in one way."))
+    return doubts
+
+
+def counted_twice(trials: Sequence[Trials], parts: Sequence["Judgments"]) -> list[str]:
+    """Doubts about runs of rows that are in two files, or twice in one."""
+    sizes = [len(part.frame) for part in parts]
+    file, place = np.repeat(range(len(parts)), sizes), np.concatenate([np.arange(n) for n in sizes])
+    asked, said = map(np.concatenate, zip(*map(_fingerprints, trials, parts), strict=True))
+    named = all(part.layout.subject for part in trials)
+
+    def asked_again(first: int, second: int, step: int) -> bool:
+        """Whether the same questions go on beyond this end of the run, with other answers."""
+        a, b = first + step, second + step
+        inside = a >= 0 and b < len(file) and file[a] == file[first] and file[b] == file[second]
+        return inside and asked[a] == asked[b] and said[a] != said[b]
+
+    def cells(start: int, length: int) -> pd.DataFrame:
+        """A run's rows as its file has them."""
+        table, rows = trials[file[start]].table, parts[file[start]].rows[place[start] :][:length]
+        return table.cells[table.rows.isin(rows)].set_axis(table.rows[table.rows.isin(rows)])
+
+    copies = []
+    for first, second, length in _repeats(
+        said, file, RUN_OF_ONE_SUBJECT if named else RUN_OF_ANYONE
+    ):
+        if asked_again(first, second, -1) or asked_again(
+            first + length - 1, second + length - 1, 1
+        ):
+            continue
+        runs = [cells(first, length), cells(second, length)]
+        if len(runs[0]) == len(runs[1]) and _differ(*runs):  # in their times, say
+            continue
+        where = (
+            f"{trials[file[start]].table.source}, rows {run.index[0]} to {run.index[-1]}"
+            for start, run in zip((first, second), runs, strict=True)
+        )
+        same = ", and ".join(where)
+        copies.append(
+            f"{length:,} answers are counted twice: {same}, are the same. Remove one copy."
+        )
+        if len(copies) == MOST_COPIES:
+            copies[-1] += " There may be more."
+            break
+    return list(map(Doubt, copies))
+
+
+def _fingerprints(trials: Trials, part: "Judgments") -> tuple[np.ndarray, np.ndarray]:
+    """For each row, a hash of who was asked about which items, and one with the answer too."""
+    frame, items = part.frame, item_columns(part.frame)
+    who = frame[["subject"] if trials.layout.subject else []]
+    question = np.sort(frame[items].to_numpy(), axis=1)
+    asked = hash_pandas_object(who.assign(**dict(zip(items, question.T, strict=True))), index=False)
+    answer = items + choice_columns(frame) + list(frame.filter(regex=r"^(votes\d|dissimilarity)$"))
+    said = hash_pandas_object(frame[answer].astype(float), index=False)
+    return asked.to_numpy(), asked.to_numpy() ^ said.to_numpy()
+
+
+def _repeats(hashes: np.ndarray, file: np.ndarray, shortest: int) -> Iterator[tuple[int, int, int]]:
+    """Runs that came earlier too: both starts, and the length. No run spans two files."""
+    if (count := len(hashes) - shortest + 1) < 1:
+        return
+    windows = np.zeros(count, dtype=np.uint64)
+    for k in range(shortest):
+        windows = windows * np.uint64(1_000_003) + hashes[k : k + count]
+    starts = np.flatnonzero(file[:count] == file[shortest - 1 :])
+    codes = pd.factorize(windows[starts])[0]
+    again = pd.Series(codes).duplicated().to_numpy()
+    second, first = starts[again], starts[~again][codes[again]]
+    done = 0
+    for a, b in zip(first.tolist(), second.tolist(), strict=True):
+        # Votes written as a row each repeat one row, not a run.
+        if b >= done and 2 * len(set(hashes[b : b + shortest].tolist())) > shortest:
+            length = shortest
+            while a + length < b < len(file) - length and hashes[a + length] == hashes[b + length]:
+                if file[a + length] != file[a] or file[b + length] != file[b]:
+                    break
+                length += 1
+            done = b + length
+            yield a, b, length
+
+
+def _differ(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    """Whether a column of both has other values in each. 0.7 and 0.70 are one value."""
+    for name in first.columns.intersection(second.columns).drop("", errors="ignore"):
+        texts = [run[name].to_numpy() for run in (first, second)]
+        numbers = [pd.to_numeric(text, errors="coerce") for text in texts]
+        if ((texts[0] != texts[1]) & (numbers[0] != numbers[1])).mean() > 0.5:
+            return True
+    return False

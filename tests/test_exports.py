@@ -163,7 +163,7 @@ def test_skipping_many_rows_is_a_doubt_and_all_an_error(tmp_path):
         ("a,b,c\n1,2,3", 'options = ["a", "b"]', "needs an anchor and two options"),
         (SALMON, 'invalid = "drop"', "invalid must be"),
         (SALMON, 'answers = "winner"', r"facets.toml: \[judgments\]: unknown key 'answers'"),
-        (SALMON, 'options = ["head", "left", "right", "loser"]', "or three options"),
+        ("a,b,c,d\n1,2,3,4", 'options = ["a", "b", "c", "d"]', "or three options"),
     ],
 )
 def test_mistakes_in_a_layout(tmp_path, judgments, settings, message):

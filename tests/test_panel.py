@@ -5,9 +5,9 @@ import pytest
 from nbclient import NotebookClient
 
 from simadapt.analysis.similarity import Similarity
-from simadapt.collecting import _saving as saving
+from simadapt.collecting import _answer_files as saving
+from simadapt.collecting._answer_files import save
 from simadapt.collecting._interview import Interview
-from simadapt.collecting._saving import save
 from simadapt.storage import course_folder
 from simadapt.studies.constraints import ITEMS, VOTES
 from simadapt.studies.loading import load_study
@@ -107,10 +107,18 @@ def test_a_bad_percentage_changes_nothing(panel, typed):
 
 
 def test_a_double_click_gives_one_answer(panel, monkeypatch):
-    for now, answered in [(0, 1), (0.1, 1), (0.4, 1), (1.5, 2)]:
+    for now, answered in [(0, 1), (0.1, 1), (0.4, 1), (0.7, 2)]:
         monkeypatch.setattr(question_panel, "monotonic", lambda now=now: now)
         panel.answer_buttons[0]._handle_custom_msg({"event": "click"}, [])  # as a browser's does
         assert panel.interview.answered == answered
+
+
+def test_every_quick_click_on_undo_counts(panel, monkeypatch):
+    answer_by(panel, "form", 7)
+    for click in range(6):
+        monkeypatch.setattr(question_panel, "monotonic", lambda click=click: 0.3 * click)
+        panel.undo_button._handle_custom_msg({"event": "click"}, [])
+    assert panel.interview.answered == 1
 
 
 def test_a_skipped_question_is_not_an_answer_and_does_not_return(panel):
@@ -174,7 +182,7 @@ def test_saved_answers_load_again_with_the_same_facets(name, shapes, tmp_path):
         interview.answer(interview.question[k % 3])
     folder = save(interview, tmp_path / "answers")
 
-    assert (folder / "judgments.csv").read_text().startswith("item1,item2,item3,odd\n")
+    assert (folder / "judgments.csv").read_text("utf-8").startswith("item1,item2,item3,odd\n")
     again, given = load_study(folder), interview.judgments()
     assert again.judgments[ITEMS].to_numpy().tolist() == given[ITEMS].to_numpy().tolist()
     assert again.judgments[VOTES].to_numpy().argmax(axis=1).tolist() == [0, 1, 2] * 4
@@ -184,7 +192,7 @@ def test_saved_answers_load_again_with_the_same_facets(name, shapes, tmp_path):
 
 
 def test_saving_never_replaces_anything(panel, tmp_path):
-    (tmp_path / "my_answers-2").write_text("a file of the reader's own")
+    (tmp_path / "my_answers-2").write_text("a file of the reader's own", "utf-8")
     answer_by(panel, "form", 3)
     panel.save_button.click()
     earlier = contents(tmp_path)

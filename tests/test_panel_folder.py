@@ -16,11 +16,12 @@ from PIL import Image
 
 from simadapt.analysis.similarity import Similarity
 from simadapt.collecting import _answer_files as answer_file
+from simadapt.collecting import study_folder
 from simadapt.commands.main import main
 from simadapt.storage import course_folder
 from simadapt.studies import load_shapes, load_unanswered
 from simadapt.studies.loading import load_study
-from simadapt.widgets import FolderInterview, Interview, StudyPanel, save
+from simadapt.widgets import FolderInterview, Interview, Panel, StudyPanel, save
 
 IDS = [f"{k:03}" for k in range(20)]
 
@@ -89,7 +90,7 @@ def test_sounds_are_played_as_they_are_stored(tmp_path):
 def test_deep_pictures_keep_their_grey_and_broken_ones_are_named(tmp_path):
     Image.fromarray(np.full((8, 8), 100 * 256, dtype=np.uint16)).save(tmp_path / "deep.png")
     Image.new("RGB", (3000, 1500)).save(tmp_path / "large.jpg")
-    (tmp_path / "broken.png").write_text("not a picture")
+    (tmp_path / "broken.png").write_text("not a picture", "utf-8")
     panel = start(tmp_path, "Ann")
     cards = dict(zip(panel.interview.question, panel.cards, strict=True))
     assert Image.open(io.BytesIO(embedded(cards["deep"]))).getpixel((0, 0))[0] == 100
@@ -247,7 +248,9 @@ def test_the_weights_are_the_commands_until_someone_else_answers(folder, capsys)
 
 
 def test_a_study_of_anchored_questions_gets_anchored_questions(folder):
-    (folder / "judgments.csv").write_text("anchor,closer,farther,subject\n000,001,009,Bo\n")
+    (folder / "judgments.csv").write_text(
+        "anchor,closer,farther,subject\n000,001,009,Bo\n", "utf-8"
+    )
     panel, said = start(folder, "Ann", rule="information gain", feedback=True), []
     for position in (0, 1, 1, 0, 1, 0):
         anchor, *options = panel.interview.question
@@ -277,3 +280,79 @@ def test_a_saved_interview_takes_its_pictures_along(pictures, tmp_path_factory):
     interview.answer(interview.question[0])
     copy = load_study(save(interview, tmp_path_factory.mktemp("elsewhere") / "saved"))
     assert copy.media.picture["007"].read_bytes() == (pictures / "007.png").read_bytes()
+
+
+def test_a_built_in_study_gets_a_folder_that_draws_its_items_and_carries_on(tmp_path):
+    shapes = load_shapes()
+
+    def run_the_cell():
+        return Panel(FolderInterview(study_folder(shapes, tmp_path / "mine"), "me"))
+
+    press(first := run_the_cell(), 19)
+    again = run_the_cell()
+    assert again.interview.answered == len(load_study(tmp_path / "mine").judgments) == 19
+    assert again.interview.question == first.interview.question
+    picture = Image.open(again.interview.study.media.picture["solid green square 4"])
+    assert picture.getpixel((120, 98)) == (0x00, 0x9E, 0x73) and "<img" in again.cards[0].value
+
+
+def test_a_subject_carries_on_after_an_item_is_withdrawn(folder):
+    press(start(folder, "Ann"), 10)
+    before, gone = stored(folder, "Ann"), stored(folder, "Ann").item1.iloc[-1]
+    items = pd.read_csv(folder / "items.csv", dtype=str)
+    items[items.id != gone].to_csv(folder / "items.csv", index=False)
+    with pytest.raises(ValueError, match='invalid = "skip"'):
+        StudyPanel(folder)
+    (folder / "facets.toml").write_text('[judgments]\ninvalid = "skip"\n', "utf-8")
+    panel, kept = start(folder, "Ann", feedback=True), (before != gone).all(axis=1)
+    assert panel.interview.answered == kept.sum()
+    press(panel, 1)
+    assert len(load_study(folder).judgments) == kept.sum() + 1
+    for _ in range(kept.sum() + 1):
+        panel.undo_button.click()
+    assert stored(folder, "Ann").equals(before[~kept].reset_index(drop=True))
+
+
+def test_ids_that_look_like_formulas_are_written_as_text_and_read_back(tmp_path):
+    (tmp_path / "items.csv").write_text("id,x\n=1+1,1\n-3,2\n@a,4\n+b,8\n", "utf-8")
+    press(start(tmp_path, "Ann"), 2)
+    assert stored(tmp_path, "Ann").iloc[:, :4].stack().str.startswith("'").all()
+    again = FolderInterview(tmp_path, "Ann")
+    again.undo()
+    assert again.answered == len(load_study(tmp_path).judgments) == 1
+    saved = save(again, tmp_path / "saved")
+    assert pd.read_csv(saved / "items.csv").id.str.startswith("'").all()
+    assert load_study(saved).items.index.tolist() == ["=1+1", "-3", "@a", "+b"]
+
+
+def test_the_panel_does_not_start_where_its_answers_would_not_be_read(folder):
+    row = "item1,item2,item3,odd,subject\n000,001,002,000,old\n"
+    (folder / "answers").mkdir()
+    for name in ("judgments.csv", "answers/old.csv"):
+        (folder / name).write_text(row, "utf-8")
+    with pytest.raises(ValueError, match="would not count.*Move out of answers/"):
+        StudyPanel(folder)
+    (folder / "answers/old.csv").write_text(
+        "item1,item2,item3,odd,subject,trial,seconds,catch\n003,004,005,005,web,1,2.5,\n", "utf-8"
+    )
+    press(start(folder, "Ann"), 1)
+    assert set(load_study(folder).judgments.subject) == {"old", "web", "Ann"}
+
+
+@pytest.mark.parametrize(
+    "judgments",
+    [
+        "item1,item2,similarity\n000,001,3\n000,002,5\n",
+        "anchor,option1,option2,option3,choice1\n000,001,002,003,002\n",
+    ],
+)
+def test_a_folder_of_ratings_or_rankings_is_sent_to_the_survey(folder, judgments):
+    (folder / "judgments.csv").write_text(judgments, "utf-8")
+    with pytest.raises(ValueError, match="simadapt survey"):
+        StudyPanel(folder)
+
+
+def test_entering_a_name_starts(folder):
+    desk = StudyPanel(folder)
+    desk.subject.value = "Ann"
+    assert desk.panel.interview.file.subject == "Ann"

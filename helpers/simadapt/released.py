@@ -165,9 +165,9 @@ MOVED = {
     "svml.lmnn": "svml._neighbour_metrics",
     "svml.spread": "svml.inputs",
     "widgets.answer_file": "collecting._answer_files",
-    "widgets.folder_interview": "collecting._folder_interview",
+    "widgets.folder_interview": "collecting._interview",
     "widgets.interview": "collecting._interview",
-    "widgets.saving": "collecting._saving",
+    "widgets.saving": "collecting._answer_files",
     "widgets.still": "widgets.pictures",
     "widgets.study_panel": "widgets.panel",
 }

@@ -119,10 +119,12 @@ def write_atomically(path: str | Path, content: str | bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def to_csv(table: pd.DataFrame) -> str:
+def to_csv(table: pd.DataFrame, float_format: str | None = "%.6g") -> str:
     """The table as CSV. Text that a spreadsheet would take for a formula gets an apostrophe."""
 
     def as_text(cell: object) -> object:
         return re.sub(r"^(?=\s*[=+\-@])", "'", cell) if isinstance(cell, str) else cell
 
-    return str(table.map(as_text).to_csv(index=False, float_format="%.6g", lineterminator="\n"))
+    return str(
+        table.map(as_text).to_csv(index=False, float_format=float_format, lineterminator="\n")
+    )

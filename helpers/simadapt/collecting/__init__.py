@@ -1,5 +1,6 @@
-"""Collecting judgments: choosing questions, interviews and their answer files."""
+"""Collecting judgments: choosing questions, interviews, their answer files and the survey."""
 
+from simadapt.collecting._answer_files import study_folder
 from simadapt.collecting._questions import (
     Questioner,
     answer_rows,
@@ -8,4 +9,11 @@ from simadapt.collecting._questions import (
     information_gain,
 )
 
-__all__ = ["Questioner", "answer_rows", "as_questions", "entropy", "information_gain"]
+__all__ = [
+    "Questioner",
+    "answer_rows",
+    "as_questions",
+    "entropy",
+    "information_gain",
+    "study_folder",
+]

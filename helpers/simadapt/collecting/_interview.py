@@ -1,13 +1,14 @@
-"""Everything that the panel shows and does, without any widgets."""
+"""Everything that the panels show and do, without any widgets."""
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from simadapt.checks import check_number, require_choice
+from simadapt.collecting._answer_files import Answer, AnswerFile, as_judgments
 from simadapt.collecting._questions import (
     RULES,
     Questioner,
@@ -19,16 +20,14 @@ from simadapt.collecting._questions import (
 from simadapt.learners.base import to_valid
 from simadapt.learners.logistic import Logistic
 from simadapt.learners.measures import predicted
-from simadapt.studies.constraints import ITEMS, TRIPLE
+from simadapt.reading.folder import PANEL_FILES, PANEL_MARK
+from simadapt.studies._kinds import CLOSER, ODD_ONE_OUT, kind_of
+from simadapt.studies.loading import load_unanswered
 from simadapt.studies.shapes import random_triplets
 from simadapt.studies.study import Study
 
 POOL = 2000
-
-
-class Answer(NamedTuple):
-    shown: tuple[str, ...]  # the three ids in the order shown; an anchor comes first
-    position: int  # of the chosen one among the options, from 0
+SHARED_EVERY = 5
 
 
 class Interview:
@@ -187,6 +186,83 @@ class Interview:
         return self._distances[item]
 
 
+class FolderInterview(Interview):
+    """A subject's interview, with each answer written to answers/NAME.csv as it is given.
+
+    It carries on from what that file holds. It asks anchored questions if the folder's judgments
+    are anchored, and else for the odd one out. Asked at random, every fifth question is one that
+    all subjects get, so that their agreement can be measured; the rest are the subject's own.
+
+    Parameters
+    ----------
+    folder : str or Path
+        A study folder. It needs no judgments.
+    subject : str
+        Who is answering.
+    seed, rule, questions
+        As for `Interview`, but questions are asked at random by default.
+    """
+
+    def __init__(
+        self,
+        folder: str | Path,
+        subject: str,
+        seed: int = 0,
+        *,
+        rule: Rule = "random",
+        questions: int | None = None,
+    ) -> None:
+        study, home = open_folder(folder), Path(folder).expanduser().resolve()
+        self.anchored = kind_of(study.judgments) is CLOSER
+        self.file = AnswerFile(home, subject, anchored=self.anchored, ids=study.items.index)
+        super().__init__(study, seed, rule=rule, questions=questions)
+        self._others_at_start = len(study.judgments) > self.answered
+
+    @property
+    def has_company(self) -> bool:
+        """Whether the folder holds judgments besides this subject's answers."""
+        files = self.file.path.parent.glob("[!.]*.csv")
+        return self._others_at_start or any(path != self.file.path for path in files)
+
+    def undo(self) -> None:
+        """Take back the last answer, in the file too, and ask its question again."""
+        stored = self.file.remove(self._given()[-1]) if self.answered else []
+        super().undo()
+        self._follow(stored)
+
+    def _begin(self, rng: np.random.Generator) -> None:
+        ids = self.study.items.index.to_numpy()
+        shared = random_triplets(len(ids), POOL // SHARED_EVERY, rng)
+        rng = np.random.default_rng([rng.integers(2**31), *self.file.subject.casefold().encode()])
+        options = shared[:, 1:] if self.anchored else shared
+        rng.permuted(options, axis=1, out=options)
+        own = random_triplets(len(ids), POOL, rng)
+        places = np.minimum((SHARED_EVERY - 1) * np.arange(1, len(shared) + 1), len(own))
+        self._plan: dict[frozenset[str], tuple[str, ...]] = {}
+        for triplet in ids[np.insert(own, places, shared, axis=0)]:
+            self._plan.setdefault(frozenset(triplet), tuple(triplet))
+        self._resume(self.file.read())
+
+    def _record(self, question: int, position: int) -> None:
+        stored = self.file.add(Answer(tuple(self._triplets[question]), position))
+        super()._record(question, position)
+        self._follow(stored)
+
+    def _follow(self, stored: list[Answer]) -> None:
+        """Take in what another panel under this name has added or taken back."""
+        if stored != self._given():
+            self._resume(stored)
+
+    def _resume(self, given: list[Answer]) -> None:
+        """Go on after the last question answered, so that those skipped come last."""
+        asked = [frozenset(answer.shown) for answer in given]
+        order, done = list(self._plan), set(asked)
+        start = order.index(asked[-1]) if asked and asked[-1] in self._plan else 0
+        waiting = [self._plan[key] for key in order[start:] + order[:start] if key not in done]
+        triplets = np.array([answer.shown for answer in given] + waiting, dtype=object)
+        self._ask_from(triplets, [answer.position for answer in given])
+
+
 def check_settings(study: Study, seed: int, rule: Rule, questions: int | None) -> None:
     check_number("seed", seed, 0, whole=True)
     require_choice("rule", rule, *RULES)
@@ -195,9 +271,20 @@ def check_settings(study: Study, seed: int, rule: Rule, questions: int | None) -
         raise ValueError(f"A question needs 3 items, but {study.name} has {len(study.items)}.")
 
 
-def as_judgments(answers: Sequence[Answer], *, anchored: bool) -> pd.DataFrame:
-    """item1, item2, item3 and odd; or anchor, closer, farther and the closer one's position."""
-    if anchored:
-        rows = [(shown[0], shown[1 + k], shown[2 - k], k) for shown, k in answers]
-        return pd.DataFrame(rows, columns=[*TRIPLE, "position"])
-    return pd.DataFrame([(*shown, shown[k]) for shown, k in answers], columns=[*ITEMS, "odd"])
+def open_folder(folder: str | Path) -> Study:
+    """The folder's study, if the panel can ask its kind of question and its answers will count."""
+    study = load_unanswered(folder)
+    if kind_of(study.judgments) not in (ODD_ONE_OUT, CLOSER):
+        raise ValueError(
+            f"The judgments in {study.name} are rankings or ratings, and the panel asks only for "
+            "the odd one out or a choice between two. Collect more of them in the browser, with "
+            "`simadapt survey FOLDER --out DIR`."
+        )
+    if any(f"{PANEL_FILES} are not read" in note for note in study.notes):
+        raise ValueError(
+            f"New answers would not count: {study.name} has judgments of its own, and its "
+            f"{PANEL_FILES} are read only if there is a file {PANEL_MARK}. Move out of answers/ "
+            "any file that those judgments already include. If others remain, create that file; "
+            "it may be empty."
+        )
+    return study

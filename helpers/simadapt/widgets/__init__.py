@@ -1,8 +1,7 @@
 """Asking a person: an interview, its live panel and a still of it; and figures with sliders."""
 
-from simadapt.collecting._folder_interview import FolderInterview
-from simadapt.collecting._interview import Interview
-from simadapt.collecting._saving import save
+from simadapt.collecting._answer_files import save
+from simadapt.collecting._interview import FolderInterview, Interview
 from simadapt.widgets.panel import Panel, StudyPanel
 from simadapt.widgets.pictures import draw_items
 from simadapt.widgets.pictures import still as panel_still

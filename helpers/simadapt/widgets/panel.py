@@ -7,11 +7,9 @@ from pathlib import Path
 import ipywidgets as w
 
 from simadapt._style import BLUE
-from simadapt.collecting._folder_interview import FolderInterview
-from simadapt.collecting._interview import Interview, check_settings
+from simadapt.collecting._answer_files import save
+from simadapt.collecting._interview import FolderInterview, Interview, check_settings, open_folder
 from simadapt.collecting._questions import Rule
-from simadapt.collecting._saving import save
-from simadapt.studies.loading import load_unanswered
 from simadapt.widgets.pictures import item_html, label
 from simadapt.widgets.question_panel import NOT_LIVE, Controls, QuestionPanel
 
@@ -142,7 +140,7 @@ class Panel(QuestionPanel):
         item = self.item.value
         notes = {item: "chosen"} | self.interview.neighbours(item).map("{:.2f}".format).to_dict()
         cells = "".join(
-            f'<td style="width:64px">{item_html(self.interview.study, each, 50)}<br>{note}</td>'
+            f'<td style="width:64px">{item_html(self.interview.study, each, 60)}<br>{note}</td>'
             for each, note in notes.items()
         )
         return f'<table style="text-align:center;{TABLE_STYLE}"><tr>{cells}</tr></table>'
@@ -191,21 +189,32 @@ class StudyPanel(Controls):
         questions: int | None = None,
         feedback: bool = False,
     ) -> None:
-        check_settings(load_unanswered(folder), seed, rule, questions)  # before a subject sits down
+        check_settings(open_folder(folder), seed, rule, questions)  # before a subject sits down
         super().__init__()
         folder = Path(folder).expanduser().resolve()
         self._open = partial(FolderInterview, folder, seed=seed, rule=rule, questions=questions)
         self._show = Panel if feedback else QuestionPanel
         self.panel: QuestionPanel | None = None
-        self.subject = w.Text(description="Your name", placeholder="or the code you were given")
+        self.subject = w.Text(
+            description="Your name",
+            placeholder="or the code you were given",
+            continuous_update=False,
+        )
+        self.subject.observe(self._name_entered, "value")
         self.start_button = self._button("Start", self._start)
         self.finish_button = self._button("Finish", self._finish)
         self._refresh()
 
+    def _name_entered(self, _: object) -> None:
+        """The name arrives whole, on Enter or when the box loses the focus."""
+        if self.subject.value and self.panel is None:
+            self._act(self._start)
+            self._pause()  # a click on Start may have taken the focus, and Finish is there now
+
     def _start(self) -> None:
         interview = self._open(self.subject.value)
-        self.subject.value = interview.file.subject
         self.panel = self._show(interview)
+        self.subject.value = interview.file.subject
 
     def _finish(self) -> None:
         self.panel, self.subject.value = None, ""

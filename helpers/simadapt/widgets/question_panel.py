@@ -8,8 +8,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from simadapt.collecting._folder_interview import FolderInterview
-from simadapt.collecting._interview import Interview
+from simadapt.collecting._interview import FolderInterview, Interview
 from simadapt.widgets.pictures import item_html, question_text
 from simadapt.widgets.sliders import is_live
 
@@ -29,9 +28,11 @@ class Controls(w.VBox):
         # A widget stored by a batch run would later open as an error.
         return (super()._repr_mimebundle_(**kwargs) if is_live() else {}) | {"text/plain": NOT_LIVE}
 
-    def _button(self, label: str, action: Callable[[], None]) -> w.Button:
+    def _button(self, label: str, action: Callable[[], None], *, repeats: bool = False) -> w.Button:
+        """A button that `repeats` takes every click, however quickly they come."""
+
         def click(_: w.Button) -> None:
-            if monotonic() >= self._deaf_until:
+            if repeats or monotonic() >= self._deaf_until:
                 self._act(action)
 
         button = w.Button(description=label)
@@ -42,7 +43,8 @@ class Controls(w.VBox):
         return button
 
     def _pause(self, *_: Any) -> None:
-        self._deaf_until = monotonic() + DOUBLE_CLICK_SECONDS
+        if monotonic() >= self._deaf_until:  # an ignored click does not prolong the pause
+            self._deaf_until = monotonic() + DOUBLE_CLICK_SECONDS
 
     def _act(self, action: Callable[[], None]) -> None:
         self.message.value = ""
@@ -72,7 +74,7 @@ class QuestionPanel(Controls):
             for position in range(2 if interview.anchored else 3)
         ]
         self.skip_button = self._button("Skip", interview.skip)
-        self.undo_button = self._button("Undo", interview.undo)
+        self.undo_button = self._button("Undo", interview.undo, repeats=True)
         self.status = w.HTML()
         self.children = self._arrange()
         self._refresh()

@@ -5,9 +5,17 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from simadapt import __version__
-from simadapt.commands import book, copy, fit, paper, run, sweep
+from simadapt.commands import book, copy, fit, paper, run, survey, sweep
 
-COMMANDS = {"run": run, "fit": fit, "sweep": sweep, "paper": paper, "book": book, "copy": copy}
+COMMANDS = {
+    "run": run,
+    "fit": fit,
+    "survey": survey,
+    "sweep": sweep,
+    "paper": paper,
+    "book": book,
+    "copy": copy,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

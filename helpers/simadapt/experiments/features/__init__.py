@@ -1,0 +1,1 @@
+"""Pretrained networks' layers beside named descriptors (notebook 23). Needs `encoders`."""

@@ -9,10 +9,10 @@
 """
 
 
-def fit_nonnegative(X, strength):
+def fit_nonnegative(X, strength, steps):
     v = np.zeros(X.shape[1])
     step = 1 / (2 * np.linalg.norm(X, 2) ** 2 + strength)
-    for _ in range(5000):
+    for _ in range(steps):
         shortfall = np.maximum(1 - X @ v, 0)
         gradient = strength * v - 2 * shortfall @ X
         v = np.maximum(v - step * gradient, 0)

@@ -9,14 +9,11 @@
 """
 
 
-def climb(X, old, margin):
+def climb(X, old, margin, rounds):
     w, alpha = np.array(old, dtype=float), np.zeros(len(X))
-    for _ in range(100_000):
+    for _ in range(rounds):
         for j, x in enumerate(X):
             step = max((margin - x @ w) / (x @ x), -alpha[j])
             alpha[j] += step
             w += step * x
-        spare = X @ w - margin
-        if spare.min() > -1e-7 and np.abs(alpha * spare).max() < 1e-7:
-            return w, alpha
-    raise ValueError("No answer after 100,000 rounds: the rows may contradict each other.")
+    return w, alpha

@@ -23,5 +23,12 @@ plt.close()
 from_b = pd.DataFrame({name: table["B"] for name, table in delta.items()}).drop("B")
 assert (from_b @ [3, 0.01, 0.01]).idxmin() == "E" and (from_b.loc["D"] < from_b.loc["A"]).all()
 
-# %% after awkward
+# %% after awkward-text
+from simadapt.studies import normalise
+
+awkward = pd.DataFrame({"unknown": [1, 3, np.nan], "infinite": [1, 3, np.inf], "constant": 5})
+far = {"infinite": lambda a, b: 0 if a == b else abs(a - b)}
+facets = [normalise(Facet(name, name, far.get(name, "absolute")), awkward) for name in awkward]
 assert np.allclose([facet.mean for facet in facets], [1, 0.8, 0])
+gaps = [facet.between(awkward, [0, 0], [1, 2]) for facet in facets]
+assert np.allclose(gaps, [[2, 1], [2.5, 5], [0, 0]])

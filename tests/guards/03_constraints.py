@@ -9,7 +9,7 @@ for slid in [(0, 0, 0), (0, 0, 3)]:
 assert 3 * rows.abs().max().max() < 7  # the bars fit their axis
 
 # %% after cancel
-assert sorted(cancel_opposites(edges).weight) == [2, 3, 5]
+assert sorted(cancelled.weight) == [2, 3, 5]
 
 # %% after filters
 if default_run:

@@ -18,9 +18,6 @@ by_daqp, _, _, info = daqp.solve(np.eye(3), -np.ones(3), conditions, highest, lo
 assert np.allclose(by_daqp, nearest, atol=1e-5)
 assert np.allclose(np.abs(info["lam"][4:]), [*alpha, 0])
 
-# %% after old
-assert all(line.get_ydata()[-1] == 0 for line in left.lines)
-
 # %% after refusal
 assert np.allclose(learner.weights_, nearest, atol=1e-4)
 

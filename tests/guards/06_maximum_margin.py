@@ -1,5 +1,5 @@
 # %% after street
-draw_street(40)  # a negative margin has no street
+draw_strip(40)  # a negative margin has no strip
 plt.close()
 
 # %% after widest
@@ -14,8 +14,8 @@ import warnings
 
 with warnings.catch_warnings(action="ignore"):  # on some data the library runs out of steps
     librarys = svm.objective(X, liblinear(X)) / 2e7
-assert librarys > helpers * (1 - 1e-6)
-assert not default_run or np.isclose(librarys, helpers, rtol=1e-3)
+assert librarys > theirs * (1 - 1e-6)
+assert not default_run or np.isclose(librarys, theirs, rtol=1e-3)
 
 # %% after match
 if default_run:

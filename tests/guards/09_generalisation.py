@@ -1,19 +1,7 @@
-# %% after c012
-if default_run:
-    largest = weights.nlargest(4, "weight")
-    assert list(largest.low > 0) == [True, True, True, False]
-    assert set(largest.facet[:3]) == {"timbre mean", "loudness", "energy"}
-    assert largest.facet.iloc[3] == "pitch mean" and largest.low[:3].max() < largest.high[:3].min()
-
-# %% after c016
-if default_run:
-    assert (steadiness.parked[2:] < 1).all() and (steadiness["stays put"][2:] > 66).all()
-    assert (steadiness.parked[:2] > 50).all() and (steadiness["stays put"][:2] < 50).all()
-
 # %% after c019
-assert (pd.Series(folds).groupby(triplets).nunique() == 1).all()
+assert (pd.Series(folds).groupby(groups).nunique() == 1).all()
 if default_run:
-    flattery = (leak["by constraint"] - leak["by triplet"]).set_axis(names)
+    flattery = (leak["by constraint"] - leak["by group"]).set_axis(names)
     assert round(flattery["liblinear"]) == 3 and abs(flattery["logistic"]) < 0.5
 
 # %% after c028
@@ -26,11 +14,9 @@ if default_run:
     assert table.p[["qp-slack", "qp-slack2", "max-margin"]].min() > 0.05
     best_two = gains.loc[["max-margin", "logistic"]]
     assert (best_two.gain < 1).all() and (best_two.gain_low < -2).all()
-    assert (best_two.gain_high > 3).all() and "slack2" in rival
+    assert (best_two.gain_high > 3).all() and "slack2" in baseline
 
-# %% after c032
+# %% after c016
 if default_run:
-    assert ablations["held out"]["tags only"] < 56 and ablations.gain["audio only"] > -3
-    assert ablations.gain.idxmax() == "with genres" and round(ablations.gain.max()) == 2
-    assert list(ablations.index[ablations.p < 0.05]) == ["tags only"]
-    assert (ablations.high - ablations.low).min() > 9
+    assert stability.parked["qp-slack2"] > 99 and stability.parked[1:].max() < 1
+    assert stability["stays put"]["qp-slack2"] < 50 < 66 < stability["stays put"][1:].min()

@@ -1,19 +1,22 @@
 """`simadapt run`, `sweep` and `copy`, on a tiny notebook and on the course's own parameters."""
 
+import base64
 import json
 import re
 import shutil
 from pathlib import Path
+from urllib.parse import unquote
 
 import nbformat
 import numpy as np
 import pandas as pd
 import papermill
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from simadapt.commands.main import main
 from simadapt.course import STUDY, check_parameters, list_of, number
+from simadapt.course.catalogue import find_notebooks
 from simadapt.course.ownership import book_files, refuse_to_replace, run_files
 from simadapt.provenance import run_record
 
@@ -23,7 +26,10 @@ check_parameters(globals(), size=whole_number(0, 9), double=one_of(False, True))
 
 @pytest.fixture
 def tiny(tmp_path, monkeypatch):
+    """A notebook in a course of its own, whose book has no manual to build."""
     monkeypatch.chdir(tmp_path)
+    Path("notebooks").mkdir()
+    Path("notebooks/lessons.toml").write_bytes(b"part = []")
     cells = [
         new_markdown_cell("# Tiny <b>\n[elsewhere](other.ipynb)"),
         new_code_cell("size = 1\ndouble = True", metadata={"tags": ["parameters"]}),
@@ -91,25 +97,41 @@ def test_plain_papermill_is_stopped_by_a_misspelt_name_too(tiny):
 
 def test_copy_never_overwrites(tmp_path, capsys):
     assert main(["copy", str(tmp_path)]) == 0
-    (edited := tmp_path / "notebooks/01_dataset.ipynb").write_text("my notes")
+    (edited := tmp_path / "notebooks/01_dataset.ipynb").write_bytes(b"my notes")
     assert main(["copy", str(tmp_path)]) == 1
     assert (
         edited.read_text("utf-8") == "my notes" and "would be replaced" in capsys.readouterr().err
     )
 
 
-def test_copy_leaves_out_the_solutions_unless_asked(tmp_path):
+def test_copy_leaves_out_what_is_for_teachers_unless_asked(tmp_path):
     assert main(["copy", str(tmp_path / "student")]) == 0
     assert main(["copy", str(tmp_path / "teacher"), "--solutions"]) == 0
     assert not list(tmp_path.glob("student/**/solutions"))
     assert list(tmp_path.glob("teacher/notebooks/solutions/*.py"))
+    assert list(tmp_path.glob("*/docs/teaching.md")) == [tmp_path / "teacher/docs/teaching.md"]
+    pages = [*tmp_path.glob("student/*/*.md"), *tmp_path.glob("student/*/*.ipynb")]
+    assert [page.name for page in pages if b"teaching.md" in page.read_bytes()] == []
+
+
+@pytest.mark.parametrize("as_released", [False, True])
+def test_the_commands_use_the_copy_that_they_are_given_in(as_released, tmp_path, monkeypatch):
+    assert main(["copy", str(tmp_path)]) == 0
+    if as_released:
+        (tmp_path / "notebooks/lessons.toml").unlink()
+    (tmp_path / "notebooks/01_dataset.ipynb").rename(tmp_path / "notebooks/mine.ipynb")
+    monkeypatch.chdir(tmp_path / "docs")
+    found = find_notebooks([])
+    assert {path.parent for path in found} == {tmp_path / "notebooks"}
+    assert [path.stem[:2] for path in (*found[:2], *found[-2:])] == ["00", "02", "20", "mi"]
+    assert main(["copy", "again"]) == main(["run", "02", "--out", "../notebooks"]) == 1
 
 
 def test_a_failed_copy_leaves_nothing(tmp_path, monkeypatch):
     copied = []
 
     def fill_the_disk(source, target):
-        copied.append(Path(target).write_text(""))
+        copied.append(Path(target).write_bytes(b""))
         if len(copied) > 25:
             raise OSError(28, "No space left on device")
 
@@ -133,10 +155,10 @@ def test_a_failed_copy_leaves_nothing(tmp_path, monkeypatch):
 )
 def test_a_users_file_is_refused_before_any_work(tiny, tmp_path, capsys, command, file):
     (mine := tmp_path / "out" / file).parent.mkdir(parents=True)
-    mine.write_text(content := Path(tiny).read_text("utf-8"))
+    mine.write_bytes(content := Path(tiny).read_bytes())
     name, *options = command.split()
     assert main([name, "--out", "out", *options, tiny]) == 1
-    assert "would be replaced" in capsys.readouterr().err and mine.read_text("utf-8") == content
+    assert "would be replaced" in capsys.readouterr().err and mine.read_bytes() == content
     assert [path for path in (tmp_path / "out").rglob("*") if path.is_file()] == [mine]
 
 
@@ -177,6 +199,46 @@ def test_a_notebook_that_ends_early_is_named_and_kept(tiny, capsys, code, words)
     assert main(["run", write("short.ipynb", *cells)]) == 1
     assert capsys.readouterr().err.splitlines()[-1].startswith(f"simadapt: short {words}")
     assert nbformat.read("runs/failed/short.ipynb", 4).cells[0].outputs[0].text == "first\n"
+
+
+def test_only_an_error_that_is_not_expected_fails_the_run(tiny, no_book, capsys):
+    expected = new_code_cell("1 / 0", metadata={"tags": ["raises-exception"]})
+    assert main(["run", write("a.ipynb", expected, new_code_cell("print(2)"))]) == 0
+    first, second = nbformat.read("runs/a.ipynb", 4).cells
+    assert first.outputs[0].ename == "ZeroDivisionError" and second.outputs[0].text == "2\n"
+    assert main(["run", write("b.ipynb", expected, new_code_cell("unknown"))]) == 1
+    assert "b stopped with NameError" in capsys.readouterr().err
+
+
+def test_a_teachers_course_with_pictures_files_and_a_lesson_that_cannot_run(tiny, capsys):
+    Path("notebooks/lessons.toml").write_bytes(
+        b"""part = [{name = "Week 1", lessons = {b = "", 07 = "", a = ""}}]
+        extra.big = {lessons = ["b"], modules = ["no_such_module"]}"""
+    )
+    Path("notebooks/solutions").mkdir()
+    for name in "my é (1).png", "b.png", "sheet.csv", "solutions/a.py":
+        Path("notebooks", name).write_bytes(name.encode())
+    cells = [new_markdown_cell("# Mine\n![](attachment:image.png)") for _ in range(2)]
+    for cell, content in zip(cells, (b"red", b"blue"), strict=True):
+        cell.attachments = {"image.png": {"image/png": base64.b64encode(content).decode()}}
+    text = """![](<my é (1).png> "title") ![](my%20%C3%A9%20(1).png) <img width=9 src="b.png">
+        [sheet](sheet.csv) [key](solutions/a.py) ![](absent.png) `![](b.png)`"""
+    write("notebooks/a.ipynb", *cells, new_markdown_cell(text), new_code_cell("1"))
+    stored = new_code_cell("1 / 0", outputs=[new_output("stream", text="as stored")])
+    write("notebooks/b.ipynb", stored)
+
+    assert main(["run", "b"]) == 1 and 'pip install ".[big]"' in capsys.readouterr().err
+    assert main(["run"]) == 0
+    printed = capsys.readouterr()
+    assert "b was not run" in printed.out and "lacks absent.png" in printed.err
+    assert f"Using the notebooks in {Path('notebooks').resolve()}" in printed.err
+    assert "as stored" in Path("runs/b.html").read_text("utf-8")
+    index = Path("runs/index.html").read_text("utf-8").partition("<h2>Week 1")[2]
+    assert re.findall(r'<li><a href="(\w+)', index) == ["b", "a"] and "not run here" in index
+    page = re.search(r"<article.*</article>", Path("runs/a.html").read_text("utf-8"), re.S)[0]
+    links = re.findall(r'(?:<img[^>]* src|download="" href)="([^"]*)"', page)
+    contents = [Path("runs", unquote(link)).read_text("utf-8") for link in links]
+    assert contents == ["red", "blue", "my é (1).png", "my é (1).png", "b.png", "sheet.csv"]
 
 
 def test_parameters_must_be_literals(tiny, capsys):

@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from simadapt.commands.options import _say_which
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -17,4 +19,5 @@ def run(args: Namespace) -> None:
 
     notebooks = {path.stem: path for path in find_notebooks([])}
     refuse_to_replace([*book_files(args.out), *(args.out / f"{name}.html" for name in notebooks)])
+    _say_which([*notebooks.values()])
     print(f"Open {build_book(notebooks, args.out, {})}")

@@ -5,25 +5,34 @@ import shutil
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from simadapt.storage import _refuse_to_replace, course_folder, staged_folder
+from simadapt.course._lessons import course_in_use
+from simadapt.storage import _refuse_to_replace, staged_folder
 
 PARTS = ("notebooks", "docs", "figures", "data")
+FOR_TEACHERS = ("solutions", "teaching.md")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR")
-    parser.add_argument("--solutions", action="store_true", help="include the problems' solutions")
+    parser.add_argument(
+        "--solutions",
+        action="store_true",
+        help="for teachers: include the solutions and their page",
+    )
 
 
 def run(args: Namespace) -> None:
     _refuse_to_replace(args.folder / part for part in PARTS)
-    left_out = ["__pycache__", ".ipynb_checkpoints", *([] if args.solutions else ["solutions"])]
+    left_out = ["__pycache__", ".ipynb_checkpoints", *([] if args.solutions else FOR_TEACHERS)]
+    course = course_in_use()
+    if any(args.folder.resolve().is_relative_to(course / part) for part in PARTS):
+        raise ValueError(f"{args.folder} lies in what would be copied. Choose another folder.")
     with staged_folder(args.folder) as draft:
         for part in PARTS:
             shutil.copytree(
-                course_folder() / part,
+                course / part,
                 draft / part,
                 ignore=shutil.ignore_patterns(*left_out),
                 copy_function=shutil.copyfile,
             )
-    print(f"Copied. Open the course with: jupyter lab {shlex.quote(str(args.folder))}")
+    print(f"Copied {course}. Open the copy with: jupyter lab {shlex.quote(str(args.folder))}")

@@ -1,10 +1,12 @@
 """Options that several commands share."""
 
 import os
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+from simadapt.course._lessons import course_in_use, missing_extra
 from simadapt.storage import course_folder
 
 
@@ -34,9 +36,21 @@ def without_repeats(pairs: Sequence[Sequence[str]]) -> dict[str, str]:
     return {pair[0]: pair[1] for pair in pairs}
 
 
+def _require_extras(notebooks: Sequence[Path]) -> None:
+    for path in notebooks:
+        if reason := missing_extra(path):
+            raise ValueError(f"{path.stem} {reason}")
+
+
+def _say_which(notebooks: Sequence[Path]) -> None:
+    for folder in dict.fromkeys(path.resolve().parent for path in notebooks):
+        print(f"Using the notebooks in {folder}", file=sys.stderr, flush=True)
+
+
 def prepare_output(args: Namespace, notebooks: Sequence[Path] = ()) -> None:
     """Check the scheduler and the output folder, so that neither fails after the work is done."""
-    sources = [course_folder() / "notebooks", *(path.parent for path in notebooks)]
+    sources = [course / "notebooks" for course in (course_folder(), course_in_use())]
+    sources += [path.parent for path in notebooks]
     if args.out.resolve() in [folder.resolve() for folder in sources]:
         raise ValueError(f"--out {args.out} holds the notebooks themselves. Choose another folder.")
     if args.scheduler:
@@ -45,3 +59,4 @@ def prepare_output(args: Namespace, notebooks: Sequence[Path] = ()) -> None:
         connect(args.scheduler).close()
         os.environ["SIMADAPT_SCHEDULER"] = args.scheduler  # the kernels inherit it
     args.out.mkdir(parents=True, exist_ok=True)
+    _say_which(notebooks)

@@ -3,7 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from simadapt.commands.options import add_run_options, prepare_output, without_repeats
+from simadapt.commands.options import (
+    _require_extras,
+    add_run_options,
+    prepare_output,
+    without_repeats,
+)
+from simadapt.course._lessons import missing_extra
 
 MOST_AT_ONCE = 4  # a notebook can take a gigabyte of memory
 
@@ -20,7 +26,10 @@ def run(args: Namespace) -> None:
     from simadapt.course.ownership import book_files, refuse_to_replace, run_files
 
     notebooks = find_notebooks(args.notebooks)
+    _require_extras(notebooks if args.notebooks else ())
+    left_out = {path: reason for path in notebooks if (reason := missing_extra(path))}
     plans = plan_runs(notebooks, without_repeats(args.parameter), args.profile)
+    plans = [plan for plan in plans if plan.notebook not in left_out]
     refuse_to_replace(book_files(args.out))
     refuse_to_replace(file for path in notebooks for file in run_files(args.out, path.stem))
     prepare_output(args, notebooks)
@@ -35,7 +44,8 @@ def run(args: Namespace) -> None:
     missing = fetch_ahead({prefix for plan in plans for prefix in plan.downloads})
     # Quick notebooks are mostly serial, so several run at once. Full-size ones fill every core.
     at_once = min(len(plans), joblib.cpu_count(), MOST_AT_ONCE) if args.profile == "quick" else 1
-    options = {"show_progress": at_once == 1, "missing": missing}
+    share = joblib.cpu_count() // at_once  # more workers would only import the package and wait
+    options = {"show_progress": at_once == 1, "missing": missing, "cores": share}
     calls = (joblib.delayed(execute)(plan, args.out, **options) for plan in plans)
     records = []
     try:
@@ -44,7 +54,9 @@ def run(args: Namespace) -> None:
             print(f"{record['notebook']}: {record['seconds']:.0f} s", flush=True)
     finally:
         if records:
-            index = export_pages(args.out)
+            index = export_pages(args.out, [*left_out])
+    for path, reason in left_out.items():
+        print(f"{path.stem} was not run, and the book shows a stored run. It {reason}")
     print(_data_used(records, missing), f"Open {index}", sep="\n")
 
 

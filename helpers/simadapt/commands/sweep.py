@@ -5,7 +5,12 @@ from argparse import ArgumentParser, Namespace
 from itertools import product
 from urllib.parse import quote
 
-from simadapt.commands.options import add_run_options, prepare_output, without_repeats
+from simadapt.commands.options import (
+    _require_extras,
+    add_run_options,
+    prepare_output,
+    without_repeats,
+)
 from simadapt.storage import write_atomically
 
 FORWARD = '<!DOCTYPE html><meta http-equiv="refresh" content="0; url={}.html">'
@@ -27,6 +32,7 @@ def run(args: Namespace) -> None:
     if bare := [name for name, *values in args.grid if not values]:
         raise ValueError(f"-g {bare[0]} needs at least one value.")
     notebooks = find_notebooks([args.notebook])
+    _require_extras(notebooks)
     points = product(*([(name, value) for value in values] for name, *values in args.grid))
     given = [without_repeats([*args.parameter, *point]) for point in points]
     plans = [plan_runs(notebooks, parameters, args.profile)[0] for parameters in given]

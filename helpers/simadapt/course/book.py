@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 from importlib.resources import files
 from pathlib import Path
@@ -14,9 +14,9 @@ from urllib.parse import quote
 import nbformat
 
 from simadapt.course._lessons import lessons
-from simadapt.course.book_sources import MANUAL, Links, page_from, title_of
+from simadapt.course.book_sources import Links, page_from, title_of
 from simadapt.course.ownership import SIGNATURE, read_record
-from simadapt.storage import course_folder, write_atomically
+from simadapt.storage import write_atomically
 
 THEME = Path(__file__).with_name("theme")
 UNUSED = ("localization", "mathmaps", "mathjax-sre.js", "SVG", "*.map")  # of MathJax and the theme
@@ -36,8 +36,8 @@ def build_book(notebooks: Mapping[str, Path], out: Path, notes: Mapping[str, str
         source, built = Path(scratch) / "source", Path(scratch) / "built"
         _write_sources(notebooks, notes, source)
         command: list[str | Path] = [sys.executable, "-m", "sphinx", "--quiet", source, built]
-        command += ["--doctree-dir", Path(scratch) / "doctrees"]
-        sphinx = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        command += ["--doctree-dir", Path(scratch) / "doctrees", "--jobs", "auto"]
+        sphinx = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
         if sphinx.returncode:
             raise ValueError(f"The HTML pages could not be built. Sphinx says:\n{sphinx.stderr}")
         for path in sorted(built.rglob("*")):
@@ -50,23 +50,24 @@ def build_book(notebooks: Mapping[str, Path], out: Path, notes: Mapping[str, str
 def _write_sources(notebooks: Mapping[str, Path], notes: Mapping[str, str], source: Path) -> None:
     mathjax = Path(str(files("jupyter_server_mathjax"))) / "static"
     shutil.copytree(mathjax, source / "_static/mathjax", ignore=shutil.ignore_patterns(*UNUSED))
-    shutil.copyfile(THEME / "simadapt.css", source / "_static/simadapt.css")
+    for name in "simadapt.css", "simadapt.js":
+        shutil.copyfile(THEME / name, source / "_static" / name)
     shutil.copyfile(THEME / "conf.py", source / "conf.py")
 
     links, titles = Links(source, notebooks), {}
     for page, path in notebooks.items():
-        notebook = page_from(nbformat.read(path, 4), page, links)
+        notebook = page_from(nbformat.read(path, 4), page, links, path.parent)
         titles[page] = title_of(notebook)
         write_atomically(source / f"{page}.ipynb", nbformat.writes(notebook))
-    for file, page in MANUAL.items():
-        text = (course_folder() / file).read_text(encoding="utf-8")
-        write_atomically(source / f"{page}.md", links.rewrite(text, file, page))
+    for path, page in links.manual.items():
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        write_atomically(source / f"{page}.md", links.rewrite(text, str(path), page))
 
     index = WELCOME
     for part, pages in _parts(list(notebooks)).items():
         index += _listing(part, {page: titles[page] for page in pages}, notes)
         index += _sidebar(part, [_entry(page, titles[page]) for page in pages])
-    write_atomically(source / "index.md", index + _sidebar("The manual", list(MANUAL.values())))
+    write_atomically(source / "index.md", index + _sidebar("The manual", [*links.manual.values()]))
 
 
 def _parts(pages: list[str]) -> dict[str, list[str]]:
@@ -101,14 +102,18 @@ def _sidebar(caption: str, entries: list[str]) -> str:
     return "\n".join(["\n```{toctree}", ":hidden:", f":caption: {caption}", "", *entries, "```\n"])
 
 
-def export_pages(out: Path) -> Path:
+def export_pages(out: Path, stored: Sequence[Path] = ()) -> Path:
     """Write NAME.html for each notebook that has been run into `out`, and return the index."""
-    return export_runs(out, [out])
+    return export_runs(out, [out], stored)
 
 
-def export_runs(out: Path, folders: list[Path]) -> Path:
-    """One book in `out`, of the runs in these folders, which are `out` or lie within it."""
-    notebooks, notes = {}, {}
+def export_runs(out: Path, folders: list[Path], stored: Sequence[Path] = ()) -> Path:
+    """One book in `out`, of the runs in these folders, which are `out` or lie within it.
+
+    The `stored` notebooks could not be run. Without an earlier run, they show their own outputs.
+    """
+    notebooks = {path.stem: path for path in stored}
+    notes = dict.fromkeys(notebooks, "not run here: these are its stored outputs")
     for path in sorted(path for folder in folders for path in folder.glob("*.ipynb")):
         if record := read_record(path):
             page = path.relative_to(out).with_suffix("").as_posix()

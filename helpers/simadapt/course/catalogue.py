@@ -23,7 +23,7 @@ def find_notebooks(names: Sequence[str]) -> list[Path]:
     course = [lesson.notebook for lesson in lessons()]
     found = []
     for name in names:
-        matches = [p for p in course if name.zfill(2) in (p.stem[:2], p.stem, p.name)]
+        matches = [p for p in course if {name, name.zfill(2)} & {p.stem[:2], p.stem, p.name}]
         if name.endswith(".ipynb") and Path(name).is_file():
             matches = [Path(name)]
         if not matches:

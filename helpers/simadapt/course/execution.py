@@ -6,8 +6,10 @@ import os
 import tempfile
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import nbformat
 import papermill
@@ -15,7 +17,9 @@ import zmq
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
+from papermill.execute import ERROR_MARKER_TAG
 
+from simadapt.course.book_sources import ORIGIN
 from simadapt.course.catalogue import Plan, is_usual_data
 from simadapt.course.ownership import sign
 from simadapt.course.parameters import is_study_folder
@@ -43,19 +47,23 @@ class ThisEnvironment(AsyncKernelManager):
 
 
 def execute(
-    plan: Plan, out: Path, *, show_progress: bool = False, missing: Mapping[str, str] | None = None
+    plan: Plan,
+    out: Path,
+    *,
+    show_progress: bool = False,
+    missing: Mapping[str, str] | None = None,
+    cores: int | None = None,
 ) -> dict[str, Any]:
     """Write NAME.ipynb and its record NAME.json in `out`. A failure leaves earlier ones alone.
 
     `missing` says why some public files could not be downloaded, so that no kernel tries again.
+    `cores` is the number that n_jobs=-1 stands for in the notebook; by default, all.
     """
     name, start = plan.notebook.stem, time.perf_counter()
     failed = out / "failed" / f"{name}.ipynb"
-    os.environ[KNOWN_MISSING] = json.dumps(missing or {})  # the kernel inherits it
-    try:
+    inherited = {KNOWN_MISSING: json.dumps(missing or {})}
+    with patch.dict(os.environ, inherited | ({"LOKY_MAX_CPU_COUNT": str(cores)} if cores else {})):
         notebook, problem = _run_cells(plan, show_progress)
-    finally:
-        del os.environ[KNOWN_MISSING]
     printed = "".join(output.get("text", "") for output in notebook.cells.pop().outputs)
     del notebook.metadata["papermill"]  # it holds the paths of temporary files
     if problem or not printed:
@@ -70,6 +78,9 @@ def execute(
     if is_study_folder(parameters.get("dataset", "auto")):
         untrue.add("music-only")
     notebook.cells = [cell for cell in notebook.cells if untrue.isdisjoint(cell.metadata.tags)]
+    notebook.metadata[ORIGIN] = str(plan.notebook.resolve().parent)
+    with suppress(ValueError):  # on Windows, there is no way from one drive to another
+        notebook.metadata[ORIGIN] = os.path.relpath(notebook.metadata[ORIGIN], out.resolve())
     sign(notebook)
     record = {"notebook": name, "parameters": parameters} | record
     record["seconds"] = round(time.perf_counter() - start, 1)
@@ -81,7 +92,7 @@ def execute(
 
 def _run_cells(plan: Plan, show_progress: bool) -> tuple[nbformat.NotebookNode, str]:
     """The notebook as far as it ran, with the record's cell last, and what stopped it."""
-    notebook, problem = nbformat.read(plan.notebook, 4), ""
+    notebook = nbformat.read(plan.notebook, 4)
     notebook.cells.append(nbformat.v4.new_code_cell(RECORD_CELL))
     notebook = nbformat.v4.upgrade(notebook)  # the new cell has an id, which old versions forbid
     running: list[nbformat.NotebookNode] = []
@@ -103,12 +114,22 @@ def _run_cells(plan: Plan, show_progress: bool) -> tuple[nbformat.NotebookNode, 
                 # Jupyter interrupts a kernel to shut it down, which the kernel logs as an error.
                 extra_arguments=["--log-level=CRITICAL"],
             )
-        except papermill.PapermillExecutionError as error:
-            problem = f"stopped with {error.ename}: {error.evalue.rstrip('.')}"
-        except DeadKernelError:
-            problem = "lost its kernel, as happens when memory runs out"
-            return running[0], problem  # papermill has saved nothing
-        return nbformat.read(draft, 4), problem
+        except papermill.PapermillExecutionError:
+            return _after_errors(nbformat.read(draft, 4))
+        except DeadKernelError:  # papermill has saved nothing
+            return running[0], "lost its kernel, as happens when memory runs out"
+        return nbformat.read(draft, 4), ""
+
+
+def _after_errors(notebook: nbformat.NotebookNode) -> tuple[nbformat.NotebookNode, str]:
+    """papermill goes on after a cell tagged raises-exception, and then blames it all the same."""
+    notebook.cells = [cell for cell in notebook.cells if ERROR_MARKER_TAG not in cell.metadata.tags]
+    for cell in notebook.cells:
+        if cell.metadata.papermill.get("exception"):
+            for error in (output for output in cell.outputs if output.output_type == "error"):
+                return notebook, f"stopped with {error.ename}: {error.evalue.rstrip('.')}"
+            return notebook, f"stopped in cell {cell.execution_count}"
+    return notebook, ""
 
 
 def _is_default_run(plan: Plan, notebook: nbformat.NotebookNode) -> bool:

@@ -23,6 +23,9 @@ import tempfile
 from functools import cache
 from itertools import zip_longest
 
+import simadapt.commands  # noqa: F401  (it makes nbformat quick to import)
+
+# isort: split
 import nbformat
 import pandas as pd
 from nbclient import NotebookClient

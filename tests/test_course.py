@@ -16,6 +16,7 @@ from nbformat.v4 import new_code_cell
 from simadapt.commands.main import main
 from simadapt.course._lessons import lessons, missing_extra
 from simadapt.course.catalogue import find_notebooks, plan_runs
+from simadapt.course.execution import execute
 from simadapt.storage import PACKAGE, course_folder
 
 NOTEBOOKS = find_notebooks([])
@@ -23,6 +24,7 @@ GUARDS = Path(__file__).with_name("guards")
 UNSOLVED = """import pytest
 with pytest.raises((AssertionError, NotImplementedError)):
     check_problem()"""
+NBVAL = "import simadapt.commands, pytest; exit(pytest.main())"  # the first import saves seconds
 every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 
@@ -66,20 +68,28 @@ def nbval(path, folder, *, strict, **environment):
     notebook.cells += [new_code_cell(code) for code in added]
     nbformat.write(notebook, folder / path.name)
     mode = "--nbval" if strict else "--nbval-lax"
-    command = [sys.executable, "-m", "pytest", "-xq", mode, "--nbval-current-env", path.name]
-    options = {
-        "cwd": folder,
-        "env": os.environ | {"PYTHONUTF8": "1"} | environment,
-        "capture_output": True,
-        "encoding": "utf-8",
-    }
-    return subprocess.run(command, **options)
+    command = [sys.executable, "-c", NBVAL, "-xq", mode, "--nbval-current-env", path.name]
+    environment = os.environ | {"PYTHONUTF8": "1"} | environment
+    return subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, encoding="utf-8"
+    )
+
+
+def without_data(folder):
+    """Two tests run at once, so workers would gain nothing. The runs on real data have them."""
+    nothing = {"SIMADAPT_DATA": "", "SIMADAPT_CACHE": str(folder), "SIMADAPT_OFFLINE": "1"}
+    return nothing | {"LOKY_MAX_CPU_COUNT": "1"}
+
+
+def needs_data(path):
+    return bool(nbformat.read(path, 4).metadata.get("simadapt", {}).get("downloads"))
 
 
 @pytest.mark.real_data
 @every_notebook
 def test_outputs_and_answers_on_the_real_data(path, tmp_path):
-    result = nbval(path, tmp_path, strict=True)
+    environment = {} if needs_data(path) else without_data(tmp_path)
+    result = nbval(path, tmp_path, strict=True, **environment)
     assert result.returncode == 0, result.stdout
 
 
@@ -88,8 +98,9 @@ def test_outputs_and_answers_on_the_real_data(path, tmp_path):
 def test_assertions_and_answers_on_built_in_data(path, in_slow_suite, missing_data, tmp_path):
     if in_slow_suite == bool(missing_data):
         pytest.skip("runs in `make test` without the real data, and in `make test-slow` with it")
-    nothing = {"SIMADAPT_DATA": "", "SIMADAPT_CACHE": str(tmp_path), "SIMADAPT_OFFLINE": "1"}
-    result = nbval(path, tmp_path, strict=False, **nothing)
+    if not missing_data and not needs_data(path):
+        pytest.skip("the strict run had no public data either")
+    result = nbval(path, tmp_path, strict=False, **without_data(tmp_path))
     assert result.returncode == 0, result.stdout
 
 
@@ -108,16 +119,18 @@ def test_strict_nbval_notices_a_broken_learner(tmp_path):
 @pytest.mark.parametrize("path", find_notebooks(list("123456789")), ids=lambda path: path.stem)
 def test_a_study_folder_runs_and_makes_no_claims_about_music(path, tmp_path):
     folder = str(course_folder() / "data" / "example")
-    assert main(["run", path.stem, "-p", "dataset", folder, "--out", str(tmp_path)]) == 0
+    if path.stem.startswith("01"):  # one book is enough
+        assert main(["run", path.stem, "-p", "dataset", folder, "--out", str(tmp_path)]) == 0
+    else:
+        execute(*plan_runs([path], {"dataset": folder}, "quick"), tmp_path, cores=1)
     notebook = nbformat.read(tmp_path / path.name, 4)
     shown = [
         o.get("text") or o.data.get("text/plain")
         for c in notebook.cells
         for o in c.get("outputs", [])
     ]
-    assert not re.findall(
-        r"MagnaTagATune|music|\bclips?\b(?! them)", prose(notebook) + str(shown), re.I
-    )
+    text = re.sub(r"## Quiz: .*", "", prose(notebook)) + str(shown)  # a part's name is no claim
+    assert not re.findall(r"MagnaTagATune|music|\bclips?\b(?! them)", text, re.I)
 
 
 def test_both_profiles_are_valid():

@@ -296,6 +296,7 @@ def test_a_built_in_study_gets_a_folder_that_draws_its_items_and_carries_on(tmp_
     assert picture.getpixel((120, 98)) == (0x00, 0x9E, 0x73) and "<img" in again.cards[0].value
 
 
+@pytest.mark.filterwarnings("ignore:Faulty rows")
 def test_a_subject_carries_on_after_an_item_is_withdrawn(folder):
     press(start(folder, "Ann"), 10)
     before, gone = stored(folder, "Ann"), stored(folder, "Ann").item1.iloc[-1]

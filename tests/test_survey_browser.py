@@ -14,6 +14,7 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 import pytest
+from jspsych import node_modules  # noqa: F401
 from PIL import Image, ImageDraw
 from playwright.sync_api import expect, sync_playwright
 
@@ -37,7 +38,8 @@ SEEN = """async pictures => Promise.all(pictures.map(async picture => {
 }))"""
 FITS = """() => [...document.querySelectorAll("button, img")].every(part => {
     const box = part.getBoundingClientRect();
-    return box.left >= 0 && box.right <= innerWidth && box.bottom <= innerHeight && box.height >= 44;
+    return box.left >= 0 && box.right <= innerWidth && box.bottom <= innerHeight
+        && box.height >= 44;
 })"""
 
 
@@ -65,7 +67,7 @@ def address(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def visit(browser, address, jspsych):
+def visit(browser, address, node_modules):  # noqa: F811
     """Opens the site in a new browser profile, from which no request leaves loopback."""
     contexts, faults = [], []
 
@@ -74,9 +76,9 @@ def visit(browser, address, jspsych):
         if not pinned:
             faults.append(route.request.url)
             return route.abort()
-        package = json.loads((jspsych / pinned[1] / "package.json").read_bytes())
+        package = json.loads((node_modules / pinned[1] / "package.json").read_bytes())
         assert package["version"] == pinned[2]
-        route.fulfill(path=jspsych / pinned[1] / (pinned[3] or package["unpkg"]))
+        route.fulfill(path=node_modules / pinned[1] / (pinned[3] or package["unpkg"]))
 
     def open_page(device, query="", at=address):
         contexts.append(context := browser.new_context(**device))
@@ -211,7 +213,7 @@ def test_three_people_answer_and_fit_recovers_their_tastes(tiles, visit, capsys)
 
 
 @pytest.mark.parametrize(
-    ("ask", "device"), [("1-of-2", DESKTOP), ("2-of-8", PHONE), ("rating", PHONE)], ids=str
+    ("ask", "device"), [("1-of-2", DESKTOP), ("2-of-8", PHONE), ("rating", PHONE)]
 )
 def test_each_other_task_is_asked_and_read_with_no_settings(ask, device, tiles, visit):
     build("--ask", ask, "--questions", "14")

@@ -18,6 +18,7 @@ from PIL import Image
 
 from simadapt.checks import check_number
 from simadapt.collecting._display import browser_bytes, media_file, picture, words
+from simadapt.reading.layouts import choice_columns, option_columns
 from simadapt.storage import _replaceable, _write_folder
 from simadapt.studies.loading import find_folder, load_unanswered
 from simadapt.studies.study import Study
@@ -56,9 +57,7 @@ class Task(NamedTuple):
             return cls.parse("rating" if "dissimilarity" in judgments else "odd")
         if "closer" in judgments:
             return cls("choice", 2)
-        options, choices = (
-            judgments.filter(regex=rf"^{stem}\d+$").shape[1] for stem in ("option", "choice")
-        )
+        options, choices = len(option_columns(judgments)), len(choice_columns(judgments))
         return cls("choice", options, min(choices, options - 1))  # the last of a ranking is implied
 
     @property

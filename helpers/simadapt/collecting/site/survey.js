@@ -103,7 +103,7 @@ class Record {
     Object.assign(document.createElement("a"), { href, download: this.file }).click();
   }
 
-  /** A text body is sent as text/plain, for which a browser asks no other server's leave first. */
+  /** A text body is sent as text/plain, which needs no CORS preflight request. */
   async send() {
     const request = { method: "POST", body: this.csv(), signal: AbortSignal.timeout(PATIENCE_MS) };
     const reply = await fetch(STUDY.post, request).catch(() => null);
@@ -186,8 +186,10 @@ function drawQuestion(display, items, onPlayed) {
     const [face, button] = [".face", ".play"].map((part) => card.querySelector(part));
     if (item.picture) card.querySelector("img").src = item.picture;
     if (button) button.onclick = () => play(item.sound, button, display).then(onPlayed);
-    if (k >= ANCHORS && STUDY.kind !== "rating") face.querySelector("kbd").append(buttons.push(face));
-    else if (item.sound && !item.picture) face.remove();
+    if (k >= ANCHORS && STUDY.kind !== "rating") {
+      buttons.push(face);
+      if (buttons.length <= 9) face.querySelector("kbd").append(buttons.length);
+    } else if (item.sound && !item.picture) face.remove();
     else Object.assign(face, { disabled: true, className: "face fixed" });
     display.querySelector(k < ANCHORS ? ".reference" : ".options").append(card);
   });

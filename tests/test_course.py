@@ -12,6 +12,7 @@ from pathlib import Path
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell
+from refresh import OVERVIEW, refreshed
 
 from simadapt.commands.main import main
 from simadapt.course._lessons import lessons, missing_extra
@@ -197,3 +198,13 @@ def test_a_part_of_several_lessons_ends_in_a_quiz(part):
     assert quiz.cell_type == "markdown" and quiz.source.startswith(f"## Quiz: {part}\n")
     assert 4 <= len(re.findall(r"<details>\s*<summary>Answer</summary>", quiz.source)) <= 6
     assert "```" not in quiz.source
+
+
+def test_the_overviews_map_is_current_and_its_hour_follows_real_headings():
+    text = prose(nbformat.read(OVERVIEW, 4))
+    assert text == refreshed(text), "make refresh ONLY=docs"
+    assert all(f"]({path.name})" in text.partition("## The whole course")[2] for path in NOTEBOOKS)
+    steps = re.findall(r'^\| \[\d+\]\((\S+)\) \| "(.*)" \|.*\| (\d+) \|$', text, re.MULTILINE)
+    for name, heading, _ in steps:
+        assert f"\n## {heading}\n" in prose(nbformat.read(OVERVIEW.with_name(name), 4))
+    assert sum(int(minutes) for *_, minutes in steps) == 60 and steps[-1][0].startswith("08")

@@ -33,6 +33,7 @@ def server(monkeypatch, empty_cache):
             time.sleep(state.stalls.pop() if state.stalls else 0)
             self.send_response(state.first.pop(0) if state.first else state.status)
             self.send_header("Content-Length", str(state.length or len(state.body)))
+            self.send_header("Location", "/elsewhere.csv")
             self.end_headers()
             self.wfile.write(state.body)
 
@@ -106,11 +107,18 @@ def test_only_auto_falls_back(empty_cache, monkeypatch, capsys):
         load_study("magnatagatune")
 
 
-def test_a_busy_or_stalling_server_is_asked_again(server, monkeypatch):
-    monkeypatch.setattr(download, "TIMEOUT_SECONDS", (5, 1))
-    server.first, server.stalls = [429, 503], [1.5]
+@pytest.mark.parametrize("first", [[429, 503], [302, 503]])
+def test_a_busy_server_is_asked_again_even_after_a_redirect(server, first):
+    server.first = list(first)
     assert fetch(NAME).read_bytes() == CONTENT
-    assert server.requests >= 3
+    assert server.requests == 3
+
+
+def test_a_silent_server_is_waited_for_once(server, monkeypatch):
+    monkeypatch.setattr(download, "TIMEOUT_SECONDS", (5, 0.5))
+    server.stalls = [1.5]
+    with pytest.raises(DataUnavailable, match="the connection failed"):
+        fetch(NAME)
 
 
 @pytest.mark.parametrize(

@@ -207,11 +207,12 @@ def test_a_study_with_no_features(tmp_path):
             Similarity.fit(study)
 
 
+DOT = "P2 1 1 255 0\n"  # a picture of one pixel; Pillow goes by contents, not by names
 ANSWER = "item1,item2,item3,odd,subject\na,b,c,c,ann\n"
 
 
 def test_a_folder_of_pictures_before_and_after_its_first_answer(tmp_path):
-    write(tmp_path, dict.fromkeys(["a.png", "a.wav", "b.JPG", "c.png", "d.png", ".e.png"], ""))
+    write(tmp_path, dict.fromkeys(["a.png", "a.wav", "b.JPG", "c.png", "d.png", ".e.png"], DOT))
     study = load_unanswered(tmp_path)
     assert study.items.index.tolist() == list("abcd") and list(study.judgments) == ITEMS + VOTES
     assert study.media.loc["a"].tolist() == [tmp_path / "a.png", tmp_path / "a.wav"]
@@ -239,7 +240,7 @@ def test_the_panels_files_join_the_folders_own(tmp_path):
 
 def test_media_columns(tmp_path):
     items = "id,Picture,sound\na,img/a.png,loud\nb,,soft\nc,{},loud\n"
-    write(tmp_path, {"judgments.csv": ANSWER, "img/a.png": "", "items.csv": items.format("c.png")})
+    write(tmp_path, {"judgments.csv": ANSWER, "img/a.png": DOT, "items.csv": items.format("c.png")})
     with pytest.warns(StudyWarning, match="row 4: Picture is 'c.png', but the folder has no such"):
         study = load_study(tmp_path)
     assert study.media.to_dict("list") == {"picture": [tmp_path / "img/a.png", None, None]}

@@ -6,6 +6,12 @@ Writes figures/tables/benchmark_own_data.csv. Each size runs in a new process; t
 Python's start-up and imports, and peak memory includes them. "votes" is the worst case: all three
 items of every row have votes, so each row is three answers. For "odd", the whole report is then
 timed too, into benchmark_large_report.csv. Layouts that are not run keep their rows.
+
+    python tests/benchmarks/own_data.py things
+
+Writes benchmark_things_table.csv. The table is simulated, at the size of THINGS' full one: 4.7
+million answers about 1,854 items, in 14 tab-separated columns. It is loaded with the manual's
+recipe, and `Similarity.fit` learns 12 facets' weights from every row. No embedding is fitted.
 """
 
 import sys
@@ -29,6 +35,13 @@ from simadapt.svml.memory import peak_memory_gb
 SIZES = [(10_000, 100_000), (100_000, 1_000_000)]  # items, rows of judgments
 NUMERIC, CATEGORICAL = 40, 10
 PLANTED = {"number 0": 3, "number 1": 2, "number 2": 1}
+THINGS_ROWS, THINGS_ITEMS, THINGS_FACETS = 4_700_000, 1_854, 12
+THINGS_RECIPE = """[judgments]
+options = ["image1", "image2", "image3"]
+answer = "choice"
+first_position = 1
+subject = "subject_id"
+"""
 
 
 def write_study(folder, layout, n_items, n_rows):
@@ -58,6 +71,54 @@ def write_study(folder, layout, n_items, n_rows):
         else:
             table[VOTES] = votes + 1
     table.to_csv(folder / "judgments.csv", index=False)
+
+
+def write_things_table(folder, n_rows):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(THINGS_ITEMS, THINGS_FACETS)).round(6)
+    items = pd.DataFrame(features, range(1, THINGS_ITEMS + 1)).add_prefix("number ")
+    items.to_csv(folder / "items.csv", index_label="id")
+    (folder / "facets.toml").write_text(THINGS_RECIPE, "utf-8")
+    apart = sum(
+        w * np.abs(np.subtract.outer(*[items[f].to_numpy()] * 2)) for f, w in PLANTED.items()
+    )
+    steps = rng.integers(1, THINGS_ITEMS // 2, (n_rows, 3))
+    steps[:, 0] = rng.integers(THINGS_ITEMS, size=n_rows)
+    a, b, c = (steps.cumsum(axis=1) % THINGS_ITEMS).T
+    remaining = np.column_stack([apart[b, c], apart[a, c], apart[a, b]])
+    task = np.arange(n_rows) // 20  # a paid task is 20 trials by one person
+    person = rng.integers(12_000, size=task[-1] + 1)[task]
+
+    def texts(pattern, count):
+        return np.array([pattern.format(k) for k in range(count)], dtype=object)
+
+    numbers = texts("{}", max(20_000, task[-1] + 1))
+    columns = {
+        "image1": numbers[a + 1],
+        "image2": numbers[b + 1],
+        "image3": numbers[c + 1],
+        "choice": numbers[(rng.gumbel(size=(n_rows, 3)) - remaining).argmax(axis=1) + 1],
+        "RT": numbers[rng.integers(800, 20_000, n_rows)],
+        "noise_ceiling": numbers[0 * task],
+        "subject_id": texts("PERSON{:08d}", 12_000)[person],
+        "task": numbers[task],
+        "trial_in_task": numbers[np.arange(n_rows) % 20 + 1],
+        "age": numbers[person % 60 + 18],
+        "gender": np.array(["female", "male", "other"], dtype=object)[person % 3],
+        "date": texts("2018-01-{:02d}", 29)[task % 28 + 1],
+        "time": texts("12:{:02d}:00", 60)[task % 60],
+        "batch": numbers[task % 2 + 1],
+    }
+    with (folder / "judgments.csv").open("w", encoding="utf-8") as file:
+        file.write("\t".join(columns) + "\n")
+        file.writelines("\t".join(row) + "\n" for row in zip(*columns.values(), strict=True))
+
+
+def things_table(n_rows=THINGS_ROWS):
+    with tempfile.TemporaryDirectory() as name:
+        in_new_process(write_things_table, folder := Path(name), n_rows)
+        size = {"judgments": n_rows, "file_mb": (folder / "judgments.csv").stat().st_size / 1e6}
+        return size | in_new_process(measure, folder, False)[0]
 
 
 def measure(folder, whole_report):
@@ -116,4 +177,8 @@ def main(layouts):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["odd", "triples", "votes"])
+    if sys.argv[1:] == ["things"]:
+        print(result := things_table())
+        store_table("benchmark_things_table", pd.DataFrame([result]), digits=3)
+    else:
+        main(sys.argv[1:] or ["odd", "triples", "votes"])

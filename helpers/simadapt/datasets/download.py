@@ -23,13 +23,13 @@ from simadapt.storage import cache_folder
 SOURCES: dict[str, dict[str, str]] = tomllib.loads(
     Path(__file__).with_name("sources.toml").read_text(encoding="utf-8")
 )
-# A server that answers gets patience. One that cannot be reached gets none, so that a machine
-# without a network falls back in seconds.
+# A server that answers gets patience. One that cannot be reached, or stays silent, is not asked
+# again, so that a machine without a network falls back in seconds.
 TIMEOUT_SECONDS = (5, 30)  # to connect, and between bytes
 RETRY = Retry(
     total=4,
     connect=0,
-    read=2,
+    read=0,
     other=0,
     backoff_factor=1,
     status_forcelist=(429, 500, 502, 503, 504),
@@ -136,7 +136,8 @@ def _download(name: str, sha256: str) -> Path:
 
 def _get(url: str, file: str, _pooch: object) -> None:
     with requests.Session() as session:
-        session.mount(url, HTTPAdapter(max_retries=RETRY))
+        for scheme in ("http://", "https://"):  # a redirect may lead to any address
+            session.mount(scheme, HTTPAdapter(max_retries=RETRY))
         response = session.get(url, timeout=TIMEOUT_SECONDS)
     response.raise_for_status()
     Path(file).write_bytes(response.content)

@@ -1,6 +1,8 @@
 """Signs that answers which can be read should not all count (docs/own-data.md)."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,6 +27,8 @@ MANY_FAST = 0.2  # of a subject's answers
 RUN_OF_ONE_SUBJECT, RUN_OF_ANYONE = 8, 50
 MOST_COPIES = 10  # that get a doubt of their own
 NAMED = 30  # subjects in one doubt
+
+Copies = Iterator[tuple[np.ndarray, np.ndarray]]  # the positions of answers, and of their copies
 
 
 def catch_results(table: Table) -> pd.Series | None:
@@ -89,46 +93,35 @@ def spelt_alike(judgments: pd.DataFrame) -> list[str]:
 
 
 def counted_twice(trials: Sequence[Trials], parts: Sequence["Judgments"]) -> list[str]:
-    """Doubts about runs of rows that are in two files, or twice in one."""
+    """Doubts about answers that are in two files, or twice in one."""
     sizes = [len(part.frame) for part in parts]
     file, place = np.repeat(range(len(parts)), sizes), np.concatenate([np.arange(n) for n in sizes])
     asked, said = map(np.concatenate, zip(*map(_fingerprints, trials, parts), strict=True))
     named = all(part.layout.subject for part in trials)
+    copies = _repeated_runs(asked, said, file, RUN_OF_ONE_SUBJECT if named else RUN_OF_ANYONE)
+    if named and len(parts) > 1:
+        subjects = np.concatenate([part.frame.subject for part in parts])
+        copies = chain(_repeated_subjects(said, file, subjects), copies)
 
-    def asked_again(first: int, second: int, step: int) -> bool:
-        """Whether the same questions go on beyond this end of the run, with other answers."""
-        a, b = first + step, second + step
-        inside = a >= 0 and b < len(file) and file[a] == file[first] and file[b] == file[second]
-        return inside and asked[a] == asked[b] and said[a] != said[b]
+    def source(answers: np.ndarray) -> Table:
+        """The answers' rows as their file has them."""
+        table, rows = trials[file[answers[0]]].table, parts[file[answers[0]]].rows[place[answers]]
+        return replace(table, cells=table.cells.iloc[table.rows.get_indexer(rows)], rows=rows)
 
-    def cells(start: int, length: int) -> pd.DataFrame:
-        """A run's rows as its file has them."""
-        table, rows = trials[file[start]].table, parts[file[start]].rows[place[start] :][:length]
-        return table.cells[table.rows.isin(rows)].set_axis(table.rows[table.rows.isin(rows)])
-
-    copies = []
-    for first, second, length in _repeats(
-        said, file, RUN_OF_ONE_SUBJECT if named else RUN_OF_ANYONE
-    ):
-        if asked_again(first, second, -1) or asked_again(
-            first + length - 1, second + length - 1, 1
-        ):
+    doubts, told = list[str](), np.zeros(len(file), dtype=bool)
+    for first, second in copies:
+        if told[second].all() or _differ(*(both := (source(first), source(second)))):
             continue
-        runs = [cells(first, length), cells(second, length)]
-        if len(runs[0]) == len(runs[1]) and _differ(*runs):  # in their times, say
-            continue
-        where = (
-            f"{trials[file[start]].table.source}, rows {run.index[0]} to {run.index[-1]}"
-            for start, run in zip((first, second), runs, strict=True)
+        told[second] = True
+        where = (f"{one.source}, rows {one.rows.min()} to {one.rows.max()}" for one in both)
+        doubts.append(
+            f"{len(first):,} answers are counted twice: they are in {', and in '.join(where)}. "
+            "Remove one copy."
         )
-        same = ", and ".join(where)
-        copies.append(
-            f"{length:,} answers are counted twice: {same}, are the same. Remove one copy."
-        )
-        if len(copies) == MOST_COPIES:
-            copies[-1] += " There may be more."
+        if len(doubts) == MOST_COPIES:
+            doubts[-1] += " There may be more."
             break
-    return list(map(Doubt, copies))
+    return list(map(Doubt, doubts))
 
 
 def _fingerprints(trials: Trials, part: "Judgments") -> tuple[np.ndarray, np.ndarray]:
@@ -142,34 +135,50 @@ def _fingerprints(trials: Trials, part: "Judgments") -> tuple[np.ndarray, np.nda
     return asked.to_numpy(), asked.to_numpy() ^ said.to_numpy()
 
 
-def _repeats(hashes: np.ndarray, file: np.ndarray, shortest: int) -> Iterator[tuple[int, int, int]]:
-    """Runs that came earlier too: both starts, and the length. No run spans two files."""
-    if (count := len(hashes) - shortest + 1) < 1:
+def _repeated_subjects(said: np.ndarray, file: np.ndarray, subjects: np.ndarray) -> Copies:
+    """All of a subject's answers in one file, where another has the same ones in any order."""
+    seen: dict[bytes, np.ndarray] = {}
+    for rows in pd.Series(said).groupby([file, subjects]).indices.values():
+        rows = rows[np.argsort(said[rows], kind="stable")]
+        first = seen.setdefault(said[rows].tobytes(), rows)
+        if first is not rows and len(rows) >= RUN_OF_ONE_SUBJECT:
+            yield first, rows
+
+
+def _repeated_runs(asked: np.ndarray, said: np.ndarray, file: np.ndarray, shortest: int) -> Copies:
+    """Runs of rows that came earlier too. No run spans two files."""
+    if (count := len(said) - shortest + 1) < 1:
         return
     windows = np.zeros(count, dtype=np.uint64)
     for k in range(shortest):
-        windows = windows * np.uint64(1_000_003) + hashes[k : k + count]
+        windows = windows * np.uint64(1_000_003) + said[k : k + count]
     starts = np.flatnonzero(file[:count] == file[shortest - 1 :])
     codes = pd.factorize(windows[starts])[0]
     again = pd.Series(codes).duplicated().to_numpy()
-    second, first = starts[again], starts[~again][codes[again]]
+
+    def same(hashes: np.ndarray, a: int, b: int, step: int) -> bool:
+        inside = 0 <= a + step < b <= len(file) - step - 1
+        inside = inside and file[a + step] == file[a] and file[b + step] == file[b]
+        return inside and bool(hashes[a + step] == hashes[b + step])
+
     done = 0
-    for a, b in zip(first.tolist(), second.tolist(), strict=True):
+    for a, b in zip(starts[~again][codes[again]].tolist(), starts[again].tolist(), strict=True):
         # Votes written as a row each repeat one row, not a run.
-        if b >= done and 2 * len(set(hashes[b : b + shortest].tolist())) > shortest:
-            length = shortest
-            while a + length < b < len(file) - length and hashes[a + length] == hashes[b + length]:
-                if file[a + length] != file[a] or file[b + length] != file[b]:
-                    break
-                length += 1
-            done = b + length
-            yield a, b, length
+        if b < done or 2 * len(set(said[b : b + shortest].tolist())) <= shortest:
+            continue
+        length = shortest
+        while same(said, a, b, length):
+            length += 1
+        done = b + length
+        # If the same questions go on with other answers, they were asked twice, not copied.
+        if not any(same(asked, a, b, end) and not same(said, a, b, end) for end in (-1, length)):
+            yield np.arange(a, a + length), np.arange(b, done)
 
 
-def _differ(first: pd.DataFrame, second: pd.DataFrame) -> bool:
-    """Whether a column of both has other values in each. 0.7 and 0.70 are one value."""
-    for name in first.columns.intersection(second.columns).drop("", errors="ignore"):
-        texts = [run[name].to_numpy() for run in (first, second)]
+def _differ(first: Table, second: Table) -> bool:
+    """Whether a column of both, such as a time, tells the rows apart. 0.7 and 0.70 are equal."""
+    for name in first.cells.columns.intersection(second.cells.columns).drop("", errors="ignore"):
+        texts = [table.cells[name].to_numpy() for table in (first, second)]
         numbers = [pd.to_numeric(text, errors="coerce") for text in texts]
         if ((texts[0] != texts[1]) & (numbers[0] != numbers[1])).mean() > 0.5:
             return True

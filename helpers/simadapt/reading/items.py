@@ -11,9 +11,16 @@ from pandas.api.types import is_float_dtype, is_integer_dtype, is_numeric_dtype
 
 from simadapt.reading import limits
 from simadapt.reading.cells import COLLECTIONS
-from simadapt.reading.ids import IdFinder, id_text, unescaped, without_point_zero
-from simadapt.reading.media import media_in
-from simadapt.reading.notes import Doubt
+from simadapt.reading.ids import (
+    IdFinder,
+    id_text,
+    loosely,
+    plain_path,
+    unescaped,
+    without_point_zero,
+)
+from simadapt.reading.media import locate, media_in, media_kind
+from simadapt.reading.notes import Doubt, some_of
 from simadapt.reading.settings import Dialect
 from simadapt.reading.tables import Table, as_table, read_table
 from simadapt.reading.trials import names_in
@@ -96,16 +103,36 @@ def items_named_in(judgments: Sequence[Table], folder: Path | None) -> Table:
     """Items with no features: what the judgments name, with any of the folder's files so named."""
     names = names_in(judgments)
     if any(table.from_file for table in judgments):
-        names = names.map(id_text).map(unescaped).map(without_point_zero)
+        names = names.map(lambda name: plain_path(without_point_zero(unescaped(id_text(name)))))
     elif is_float_dtype(names) and not (names % 1).any():  # an empty cell makes a column float
         names = names.astype(int)
     cells = pd.DataFrame() if folder is None else media_in(folder)
     found = IdFinder(cells.index, cells).positions(names)
+    below = {}  # names that are paths into the folder's subfolders
+    for k, name in enumerate(names.tolist() if folder else ()):
+        if "/" in str(name) and (kind := media_kind(name)) and locate(folder or Path(), name):
+            below[name], found[k] = {kind: name}, -1
     ids = {*cells.index[found[found >= 0]], *names[found < 0].tolist()}
     # Numbers first, and in their own order: the result must not depend on the order of the rows.
     order = sorted(ids, key=lambda one: (isinstance(one, str), one))
+    if below:
+        cells = pd.concat([cells, pd.DataFrame.from_dict(below, "index", dtype=object)]).fillna("")
     cells = cells.reindex(pd.Index(order, name="id"), fill_value="")
-    return Table(cells, "items", cells.index)
+    return Table(cells, "items", cells.index, notes=tuple(_spelt_twice(order)))
+
+
+def _spelt_twice(ids: list[Any]) -> list[str]:
+    """A doubt about names such as 0.1 and 0.10, or Cat and cat. Single letters may well differ."""
+    first: dict[str, Any] = {}
+    texts = [name for name in ids if isinstance(name, str) and len(name) > 1]
+    pairs = [
+        (other, name) for name in texts if (other := first.setdefault(loosely(name), name)) != name
+    ]
+    doubt = (
+        f"These names count as different items: {some_of(pairs)}. "
+        "Spell each item in one way or, if they do differ, list the ids in items.csv."
+    )
+    return [Doubt(doubt)] if pairs else []
 
 
 def without_codes(table: Table, dialect: Dialect) -> Table:

@@ -51,7 +51,7 @@ from simadapt.reading.responses import (
 )
 from simadapt.reading.tables import Table, as_table
 from simadapt.reading.text import fold
-from simadapt.reading.trials import Trials, refuse_if_none_kept, trials_of
+from simadapt.reading.trials import Trials, names_shown, refuse_if_none_kept, trials_of
 
 __all__ = ["LAYOUTS", "Judgments", "find_layout", "judgments_table", "read_judgments"]
 
@@ -99,9 +99,10 @@ def read_judgments(
     refuse_if_none_kept(tables, trials)
     among_more = any(part.layout.anchor and len(part.layout.options) > 2 for part in trials)
     _refuse_mixed_questions(trials, among_more)
+    notes = finder.meet(names_shown(trials))
     faults = [Faults(part.table, part.layout.invalid == "skip") for part in trials]
     parts = [_standard(*pair, finder, among_more) for pair in zip(trials, faults, strict=True)]
-    notes = settle(faults) + attention(trials)
+    notes += settle(faults) + attention(trials)
     tally = _tally(trials, faults)
     if size and not any(one.sound.any() for one in faults):
         raise ValueError(f"No row is a judgment. {' '.join(tally)}")

@@ -1,26 +1,62 @@
 """The pictures and sounds that stand for items."""
 
 import json
+import os
+import unicodedata
+import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
 
 from simadapt.reading.notes import Doubt, some_of
 from simadapt.reading.tables import Table
 from simadapt.reading.text import tidy
 
+register_heif_opener()
+
+USUAL = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".bmp", ".tif", ".tiff", ".avif")
+# Originals, which often lie beside a converted copy. Some cannot be read, and are then named.
+ORIGINALS = (
+    ".heic",
+    ".heif",
+    ".jfif",
+    ".jp2",
+    ".jxl",
+    ".psd",
+    ".dng",
+    ".cr2",
+    ".cr3",
+    ".nef",
+    ".arw",
+)
 SUFFIXES = {
-    "picture": (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".bmp", ".tif", ".tiff", ".avif"),
+    "picture": (*USUAL, *ORIGINALS),
     "sound": (".wav", ".mp3", ".ogg", ".oga", ".opus", ".flac", ".m4a", ".aac", ".aif", ".aiff"),
 }
+FULL_SCALES = (1, 255, 4095, 65535)  # the usual values of white
+DECODED_BYTES = 20_000_000  # of a study's pictures; of the rest, only the structure is checked
 REPORT_MANIFEST = ".simadapt-report.json"
 ALL_SUFFIXES = (*SUFFIXES["picture"], *SUFFIXES["sound"], ".mp4", ".webm", ".mov", ".avi")
 
 
 def is_media(name: str) -> bool:
     return name.lower().endswith(ALL_SUFFIXES)
+
+
+def media_kind(name: str) -> str | None:
+    return next((kind for kind, ends in SUFFIXES.items() if name.lower().endswith(ends)), None)
+
+
+def locate(folder: Path, name: str) -> Path | None:
+    """The file of that name. macOS stores a letter and its accent apart."""
+    spellings = (name, unicodedata.normalize("NFD", name))
+    return next(
+        filter(os.path.isfile, (folder / one.replace("\\", "/") for one in spellings)), None
+    )
 
 
 def media_columns(table: Table) -> dict[str, str]:
@@ -49,7 +85,7 @@ def read_media(table: Table, folder: Path | None) -> tuple[pd.DataFrame, list[st
     media, doubts = {}, list[str]()
     for kind, header in media_columns(table).items():
         names = _names(table.cells[header])
-        paths = [(home / name.replace("\\", "/")).resolve() for name in names]
+        paths = [(locate(home, name) or home / name.replace("\\", "/")).resolve() for name in names]
         inside = np.array([not folder or path.is_relative_to(home) for path in paths])
         found = np.array([path.is_file() for path in paths])
         media[kind] = [p if ok else None for p, ok in zip(paths, inside & found, strict=True)]
@@ -60,6 +96,9 @@ def read_media(table: Table, folder: Path | None) -> tuple[pd.DataFrame, list[st
         ):
             if folder and wrong.any():
                 doubts.append(Doubt(table.cell_error(wrong, header, problem.format(wrong.sum()))))
+    if folder and (names := _unreadable(media.get("picture", []), home)):
+        advice = "Open each in a picture viewer and save it as PNG or JPEG, or take it out."
+        doubts.append(Doubt(f"Pictures that cannot be read: {some_of(names, 20)}. {advice}"))
     if not media:
         return pd.DataFrame(index=table.cells.index[:0]), doubts
     return pd.DataFrame(media, table.cells.index, dtype=object), doubts
@@ -70,10 +109,10 @@ def media_in(folder: Path) -> pd.DataFrame:
     found: dict[str, dict[str, str]] = {}
     figures = _figures_in(folder)
     for kind, suffixes in SUFFIXES.items():
-        for path in sorted(folder.iterdir()):
+        for path in sorted(folder.iterdir(), key=lambda p: (p.suffix.lower() in ORIGINALS, p)):
             if path.suffix.lower() in suffixes and path.name[0] != "." and path.name not in figures:
                 other = found.setdefault(kind, {}).setdefault(tidy(path.stem).strip(), path.name)
-                if other != path.name:
+                if other != path.name and path.suffix.lower() not in ORIGINALS:
                     raise ValueError(f"{other} and {path.name} would be one item. Rename one.")
     return pd.DataFrame(found, dtype=object).sort_index().fillna("").rename_axis("id")
 
@@ -110,11 +149,39 @@ def read_picture(path: Path, pixels: int) -> Image.Image | None:
     try:
         with Image.open(path) as stored:
             stored.draft(None, (2 * pixels, 2 * pixels))  # a large JPEG decodes faster
-            picture = ImageOps.exif_transpose(stored)
-        if picture.mode.startswith("I"):  # 16 bits of grey, which `convert` would cut to white
-            picture = Image.fromarray((np.asarray(picture) // 256).astype(np.uint8))
+            picture = stored.copy()
+            with suppress(Exception), warnings.catch_warnings(action="ignore"):
+                picture = ImageOps.exif_transpose(stored)  # damaged EXIF data spoils no pixel
+        if picture.mode.startswith(("I", "F")):
+            picture = _in_eight_bits(picture)
         picture = picture.convert("RGBA")
         picture.thumbnail((pixels, pixels))
-    except (OSError, ValueError, Image.DecompressionBombError):
+    except Exception:  # Pillow's decoders raise many kinds, SyntaxError among them
         return None
     return picture
+
+
+def _in_eight_bits(picture: Image.Image) -> Image.Image:
+    """Deep or floating-point greys, which `convert` would cut to black or white."""
+    values = np.nan_to_num(np.asarray(picture, dtype=float), posinf=0, neginf=0)
+    values -= min(values.min(), 0)
+    white = next((scale for scale in FULL_SCALES if values.max() <= scale), values.max())
+    if values.max() < white / 16:  # in some unit of its own
+        white = values.max() or 1
+    return Image.fromarray((values / white * 255).round().astype(np.uint8))
+
+
+def _unreadable(paths: list[Path | None], home: Path) -> list[str]:
+    names, budget, drawn = [], DECODED_BYTES, set(SUFFIXES["picture"]) - {".svg"}
+    for path in dict.fromkeys(p for p in paths if p and p.suffix.lower() in drawn):
+        budget -= path.stat().st_size
+        if not (read_picture(path, 1) if budget >= 0 else _is_well_formed(path)):
+            names.append(path.relative_to(home).as_posix())
+    return names
+
+
+def _is_well_formed(path: Path) -> bool:
+    with suppress(Exception), Image.open(path) as stored:
+        stored.verify()
+        return True
+    return False

@@ -6,10 +6,10 @@ shows them, so that an error can say where to look.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ from simadapt.reading.text import (
     tidy,
 )
 
-MAX_CELLS = 50_000_000
+MAX_CELLS = 100_000_000
 SAMPLE_ROWS = 100  # the header is found from this many rows
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 SECOND_HEADER = "Is this a second header row? Join the two into one."
@@ -34,7 +34,8 @@ NO_RESULT = (
     "It is a formula with no stored result: open the workbook in a spreadsheet program and save it."
 )
 
-Rows = list[tuple[int, list[str]]]  # each row's number and its cells
+Row = tuple[int, list[str]]  # its number and its cells
+Rows = list[Row]
 
 
 class EmptyTable(ValueError):
@@ -130,19 +131,21 @@ def read_table(
     of the wrong length is an error, unless `keep_ragged` has it listed in `Table.ragged`.
     """
     rows, separator, notes = _read_rows(path, markers, max_rows, encoding, bool(columns))
+    top = list(islice(rows, SAMPLE_ROWS))
     if columns:
-        rows.insert(0, (0, list(columns)))
-    elif start := _find_header(rows[:SAMPLE_ROWS], markers):
-        notes.append(f"{path.name}: the header is row {rows[start][0]}; rows above it are skipped.")
-        del rows[:start]
-    if len(rows) - 1 > max_rows:
+        top.insert(0, (0, list(columns)))
+    elif start := _find_header(top, markers):
+        notes.append(f"{path.name}: the header is row {top[start][0]}; rows above it are skipped.")
+        del top[:start]
+    top += islice(rows, 1)
+    names = _header(top, path.name)
+    rows = islice(chain(top[1:], rows), max_rows + 1)
+    body, numbers, ragged = _even_rows(rows, top[0][0], len(names), path.name)
+    if len(numbers) + len(ragged) > max_rows:
         raise _too_long(path.name, max_rows)
-    names = _header(rows, path.name)
-    body, ragged = _even_rows(rows, len(names), path.name)
-    if ragged and not (keep_ragged and body):
+    if ragged and not (keep_ragged and len(numbers)):
         raise ValueError(ragged[0][1])
-    cells = _cells(body, names, f"{path.name}, row {rows[0][0]}")
-    numbers = pd.Index([number for number, _ in body])
+    cells = _cells(body, names, f"{path.name}, row {top[0][0]}")
     return Table(
         cells, path.name, numbers, decimal, separator, tuple(notes), True, ragged=tuple(ragged)
     )
@@ -176,7 +179,7 @@ def read_array(path: Path) -> np.ndarray:
 
 def _read_rows(
     path: Path, markers: Collection[str], max_rows: int, encoding: str | None, or_spaces: bool
-) -> tuple[Rows, str | None, list[str]]:
+) -> tuple[Iterator[Row], str | None, list[str]]:
     """The rows that are not blank, the separator if it is a text file, and notes."""
     data, separator = read_bytes(path), None
     if data.startswith(b"PK\x03\x04"):
@@ -190,11 +193,11 @@ def _read_rows(
         if text.count(separator) > MAX_CELLS:
             raise ValueError(f"{path.name} has too many cells; the limit is {MAX_CELLS:,}.")
         lines = records(text, separator, path.name)
-    stripped = ([cell.strip() for cell in record] for record in lines)
+    stripped = (list(map(str.strip, record)) for record in lines)
     filled = ((number, cells) for number, cells in enumerate(stripped, 1) if any(cells))
-    if not (rows := list(islice(filled, max_rows + SAMPLE_ROWS + 1))):
+    if not (first := list(islice(filled, 1))):
         raise EmptyTable(f"{path.name} is empty.")
-    return rows, separator, notes
+    return chain(first, filled), separator, notes
 
 
 def _refuse_long_text(text: str, source: str, max_rows: int) -> None:
@@ -240,12 +243,14 @@ def _header(rows: Rows, source: str) -> list[str]:
     return names
 
 
-def _even_rows(rows: Rows, width: int, source: str) -> tuple[Rows, list[tuple[int, str]]]:
-    """The rows that are as wide as the header, which is the first, and a message for each other."""
-    header = f"row {rows[0][0]}" if rows[0][0] else "`columns`"
-    even, ragged = [], []
-    for row in islice(rows, 1, None):
-        number, cells = row
+def _even_rows(
+    rows: Iterable[Row], header_row: int, width: int, source: str
+) -> tuple[np.ndarray, pd.Index, list[tuple[int, str]]]:
+    """The cells and numbers of the rows as wide as the header, and a message for each other."""
+    header = f"row {header_row}" if header_row else "`columns`"
+    even, numbers, ragged = list[str](), [], []
+    shared: dict[str, str] = {}  # equal cells are one object, which saves most of the memory
+    for number, cells in rows:
         if len(cells) != width:
             if len(cells) < width or any(cells[width:]):
                 message = (
@@ -256,19 +261,20 @@ def _even_rows(rows: Rows, width: int, source: str) -> tuple[Rows, list[tuple[in
                 ragged.append((number, message))
                 continue
             del cells[width:]
-        even.append(row)
-    return even, ragged
+        even += map(shared.setdefault, cells, cells)
+        numbers.append(number)
+    body = np.fromiter(even, object, len(even)).reshape(-1, width)
+    return body, pd.Index(np.array(numbers, dtype=int)), ragged
 
 
-def _cells(body: Rows, names: list[str], where: str) -> pd.DataFrame:
+def _cells(body: np.ndarray, names: list[str], where: str) -> pd.DataFrame:
     """The rows as a frame. Columns with neither a name nor values are dropped."""
-    frame = pd.DataFrame([cells for _, cells in body], dtype=object)
-    used = [k for k, name in enumerate(names) if name or frame[k].any()]
+    used = [k for k, name in enumerate(names) if name or any(body[:, k])]
     if unnamed := [k for k in used[1:] if not names[k]]:
         raise ValueError(
             f"{where}: column {unnamed[0] + 1} has no name. If the header has two rows, join them."
         )
-    return frame[used].set_axis([names[k] for k in used], axis=1)
+    return pd.DataFrame(body.T[used].T, columns=[names[k] for k in used], dtype=object, copy=False)
 
 
 def _refuse_repeats(names: list[str], where: str) -> None:

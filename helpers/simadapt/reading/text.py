@@ -7,7 +7,9 @@ import unicodedata
 import warnings
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Collection, Iterator
-from functools import partial
+from contextlib import suppress
+from functools import lru_cache, partial
+from itertools import count
 from math import inf
 from pathlib import Path
 from typing import Any
@@ -18,7 +20,7 @@ from charset_normalizer.utils import iana_name
 from clevercsv.detect_pattern import pattern_score
 from clevercsv.dialect import SimpleDialect
 
-MAX_FILE_BYTES = 500_000_000
+MAX_FILE_BYTES = 1_000_000_000
 SAMPLE_CHARACTERS = 100_000  # the separator is found from this many
 TITLE_LINES = 20
 SEPARATORS = [SimpleDialect(separator, '"', "") for separator in "\t;,"]
@@ -40,13 +42,16 @@ def decode(data: bytes, source: str, legacy: str | None = None) -> tuple[str, li
     """The text, and a note if it was neither Unicode nor in the declared `legacy` encoding."""
     if data.startswith(NOT_TEXT):
         raise ValueError(f"{source} is not text or an .xlsx workbook. Save it as CSV.")
+    if not _is_wide(data):
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8-sig"), []
     narrow = ["utf_8", *([iana_name(legacy, strict=False)] if legacy else WESTERN)]
     allowed = WIDE if _is_wide(data) else narrow
     matches = from_bytes(data, cp_isolation=allowed, threshold=inf, preemptive_behaviour=False)
     if not matches:
         names = " or ".join(allowed)
         raise ValueError(f"{source} is not valid {names}. Save it as CSV in UTF-8.")
-    # A short file gives the library's ranking too little to go on: valid UTF-8 is UTF-8.
+    # A short file gives the library's ranking too little to go on.
     match = min(matches, key=lambda m: narrow.index(m.encoding) if m.encoding in narrow else 0)
     if legacy or match.encoding not in WESTERN:
         return str(match), []
@@ -88,23 +93,48 @@ def _words(line: str) -> set[str]:
 
 
 def records(text: str, separator: str, source: str) -> Iterator[list[str]]:
-    lines, done = io.StringIO(text, newline=None), 0
-    try:
-        for record in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
-            done += 1
-            yield record
-    except csv.Error as error:
-        raise ValueError(
-            f"{source}, row {done + 1}: check the quotation marks ({error})."
-        ) from None
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
+    line = ""
+
+    def lines() -> Iterator[str]:
+        nonlocal line
+        for line in io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8"):  # noqa: UP028
+            yield line
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
+    for row in count(1):
+        start = reader.line_num
+        try:
+            if (record := next(reader, None)) is None:
+                return
+        except csv.Error as error:
+            if reader.line_num > start + 1 or line.count('"') < 2:
+                problem = f"check the quotation marks ({error})."
+                raise ValueError(f"{source}, row {row}: {problem}") from None
+            record = _loosely_quoted(line, separator)
+        yield record
+
+
+def _loosely_quoted(line: str, separator: str) -> list[str]:
+    """The cells of a line whose inner quotation marks are not doubled, as PsychoPy writes it.
+
+    Inside a cell, as in a sentence or a list, a space follows the separator.
+    """
+    mark = re.escape(separator)
+    cells = re.findall(rf'"(.*?)"{mark}(?! )|([^{mark}]*){mark}', line.rstrip("\n") + separator)
+    return ["".join(cell) for cell in cells]
 
 
 def tidy(text: str) -> str:
     """One spelling for what looks the same: composed accents, plain spaces, nothing invisible."""
-    text = re.sub("[\0\x1a\u200b\ufeff]", "", text)
-    return unicodedata.normalize("NFC", re.sub("[\xa0\u2009\u202f]", " ", text))
+    for odd in "\0\x1a\u200b\ufeff":
+        text = text.replace(odd, "")
+    for space in "\xa0\u2009\u202f":
+        text = text.replace(space, " ")
+    return unicodedata.normalize("NFC", text)
 
 
+@lru_cache(maxsize=10_000)
 def fold(name: str) -> str:
     """A header without its case, spaces and underscores."""
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name)).casefold()

@@ -2,7 +2,7 @@
 
 import ast
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -93,7 +93,10 @@ def refuse_if_none_kept(tables: Sequence[Table], trials: Sequence[Trials]) -> No
 
 def names_in(tables: Sequence[Table]) -> pd.Series:
     """The distinct names that the judgments give to items."""
-    parts = map(trials_of, tables)
+    return names_shown(map(trials_of, tables))
+
+
+def names_shown(parts: Iterable[Trials]) -> pd.Series:
     columns = [part.table.cells[n].drop_duplicates() for part in parts for n in part.layout.shown]
     names = pd.concat(columns).dropna().drop_duplicates() if columns else pd.Series()
     return names[~names.isin([""])].reset_index(drop=True)

@@ -249,7 +249,7 @@ def test_a_table_with_nearly_the_right_name(load, tmp_path, right, near):
 
 @pytest.mark.parametrize("near", ["facets.toml.txt", "facet.toml"])
 def test_settings_with_nearly_the_right_name(load, tmp_path, near):
-    (tmp_path / near).write_text('ignore = ["kind"]')
+    (tmp_path / near).write_text('ignore = ["kind"]', "utf-8")
     with pytest.warns(StudyWarning, match=f"{near} is not read"):
         load()
 

@@ -140,7 +140,7 @@ def test_auto_falls_back_and_names_the_cause_and_the_way_out(
 
 
 def test_a_cache_that_cannot_be_written_is_named(server, empty_cache):
-    empty_cache.write_text("a file, not a folder")
+    empty_cache.write_text("a file, not a folder", "utf-8")
     with pytest.raises(DataUnavailable, match="cache folder cannot be written"):
         fetch(NAME)
 

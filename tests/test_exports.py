@@ -1,13 +1,18 @@
 """The files of experiment tools, studies with no features, and the panel's files."""
 
 import json
+import re
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
+from jspsych import node_modules  # noqa: F401
+from playwright.sync_api import sync_playwright
 from scipy.special import softmax
 
 from simadapt import Similarity, Study, load_study
+from simadapt.storage import course_folder
 from simadapt.studies import ITEMS, VOTES, StudyWarning, load_unanswered, read_labelled
 
 pytestmark = pytest.mark.filterwarnings("error::simadapt.studies.StudyWarning")
@@ -111,6 +116,148 @@ def test_every_export_gives_its_answers_and_the_planted_weights(tmp_path, tool):
         assert given.subject.tolist() == WHO.tolist()
 
 
+def recipe(heading):
+    """The first block of code under a heading of the manual."""
+    page = (course_folder() / "docs/own-data.md").read_text("utf-8")
+    block = re.search(rf"### {heading}\n.*?```\w+\n(.*?)```", page, re.DOTALL)[1]
+    return block.removeprefix("[judgments]\n")
+
+
+def comparisons(study):
+    return study.judgments[["anchor", "closer", "farther"]].astype(int).to_numpy().T
+
+
+def psychopy_file(entries):
+    """As `saveAsWideText` writes: only the columns reached, and no quotation mark doubled."""
+    names = list(dict.fromkeys(name for entry in entries for name in entry))
+    rows = [names, *([str(entry.get(name, "")) for name in names] for entry in entries)]
+    cells = ([f'"{cell}",' if "," in cell else f"{cell}," for cell in row] for row in rows)
+    return "\ufeff" + "".join("".join(row) + "\n" for row in cells)
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_the_manuals_recipe_for_psychopy(tmp_path, listed):
+    intro = {"intro.started": 0.02, "participant": "01"}
+    keys = [["fj"[side]] if listed else "fj"[side] for side in SIDE] + [None]
+    trials = [
+        {"top": a, "left": b, "right": c, "trials.thisRepN": 0, "key_resp.keys": key}
+        | {"prompt": 'Press "f", or "j"', "participant": "01"}
+        for (a, b, c), key in zip([*SHOWN, SHOWN[0]], keys, strict=True)
+    ]
+    files = {"data/1.csv": psychopy_file([intro, *trials]), "data/2.csv": psychopy_file([intro])}
+    study = load_study(export(tmp_path, files, recipe("PsychoPy")))
+    np.testing.assert_array_equal(comparisons(study), [A, WINNER, LOSER])
+    notes = " ".join(study.notes)
+    assert "902 rows read, 900 kept, 2 skipped (1 tie, 1 left out by keep)" in notes
+    assert "data/2.csv is not read" in notes
+
+
+def test_the_manuals_recipes_for_things_vice_counts_and_forms(tmp_path):
+    def odd_ones(files, settings):
+        given = load_study(export(tmp_path, files, settings)).judgments
+        return given[ITEMS].astype(int).to_numpy()[given[VOTES].to_numpy() > 0]
+
+    expected = SHOWN[range(900), ODD]
+    things = table(image1=A, image2=B, image3=C, choice=ODD + 1, RT=900, subject_id=WHO)
+    found = odd_ones({"judgments.csv": things.to_csv(sep="\t", index=False)}, recipe("THINGS"))
+    np.testing.assert_array_equal(found, expected)
+    last = np.loadtxt(headerless()["train.txt"].splitlines())
+    np.save(tmp_path / "train_90.npy", last.astype(int))
+    np.savetxt(tmp_path / "train_90.txt", last)  # which spells 3 as 3.000000000000000000e+00
+    for suffix in (".npy", ".txt"):
+        found = odd_ones({}, recipe("SPoSE and VICE").replace(".npy", suffix))
+        np.testing.assert_array_equal(found, expected)
+    counts = {"judgments.csv": "reference,A,B,votes A,votes B\n1,2,3,0,4"}
+    assert comparisons(load_study(export(tmp_path, counts, recipe("Counts")))).T.tolist() == [
+        [1, 3, 2]
+    ]
+    exec(recipe("Forms"), form := {})
+    assert Study(None, form["long"]).judgments[VOTES].sum().tolist() == [1, 0, 3]
+    with pytest.raises(ValueError, match='a column for each question.*"Forms"'):
+        Study(None, form["wide"])
+
+
+RUN_JSPSYCH = """async ([trials, saved]) => {
+    const press = (k) => document.querySelectorAll("button")[k].click();
+    const jsPsych = initJsPsych();
+    await jsPsych.run([
+        { type: jsPsychPreload },
+        ...trials.map(([stimulus, choices, side]) => ({
+            type: jsPsychImageButtonResponse, stimulus, choices, save_trial_parameters: saved,
+            on_load: () => setTimeout(press, 0, side),
+        })),
+    ]);
+    return jsPsych.data.get().csv();
+}"""
+
+
+@pytest.mark.slow
+def test_the_manuals_recipe_for_jspsych_on_what_jspsych_writes(tmp_path, node_modules):  # noqa: F811
+    trials = [[pictures(row)[0], pictures(row)[1:], int(k)] for row, k in zip(SHOWN[:12], SIDE)]  # noqa: B905
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
+        for name in ("jspsych", "@jspsych/plugin-preload", "@jspsych/plugin-image-button-response"):
+            page.add_script_tag(path=node_modules / name / "dist/index.browser.js")
+        asked, plain = (page.evaluate(RUN_JSPSYCH, [trials, x]) for x in ({"choices": True}, {}))
+    study = load_study(export(tmp_path, {"data/ann.csv": asked}, recipe("jsPsych")))
+    np.testing.assert_array_equal(comparisons(study), [A[:12], WINNER[:12], LOSER[:12]])
+    with pytest.raises(ValueError, match="no column 'choices'"):
+        load_study(export(tmp_path, {"data/ann.csv": plain}, recipe("jsPsych")))
+
+
+def test_names_come_before_a_tools_own_numbers(tmp_path):
+    names = {"head": A, "left": B, "right": C, "winner": WINNER}
+    numbers = table(**{key: (ids + 7) % 20 for key, ids in names.items()}, puid=WHO)
+    salmon = numbers.assign(**{f"{key}_filename": pictures(ids) for key, ids in names.items()})
+    own = table(target_center=A, target_left=B, target_right=C, target_winner=WINNER)
+    both = numbers[["head", "winner"]].assign(
+        Center=A, Left=B, Right=C, Answer=WINNER, worker_id=WHO
+    )
+    for given in (salmon, own.assign(participant_uid=WHO), both):
+        study = load_study(export(tmp_path, {"judgments.csv": given}))
+        np.testing.assert_array_equal(comparisons(study), [A, WINNER, LOSER])
+        assert study.judgments.subject.tolist() == WHO.tolist()
+    unknown = SALMON.assign(**{f"{key}_filename": "cat.png" for key in names})
+    with pytest.warns(StudyWarning, match="positions in Salmon's own list"):
+        study = load_study(export(tmp_path, {"judgments.csv": unknown}))
+    np.testing.assert_array_equal(comparisons(study), [A, WINNER, LOSER])
+
+
+def test_codes_ties_catch_trials_and_the_commonest_fault():
+    given = table(s=[0, 99, 0, 0, 0, 0], a=[0, 1, 1, 1, 1, 1], b=2, key=["f", "f", *"jJ=f"])
+    layout = {"anchor": "s", "options": ["a", "b"], "answer": "key"}
+    with pytest.raises(ValueError, match=r"""row 2: key is 'j'.*'J', '=', 'f'.*codes = { "a" = """):
+        Study(FEATURES, given, layout=layout)
+    layout |= {"codes": {"a": "f", "b": ["j", "J"]}, "tie": "="}
+    study = Study(FEATURES, given.drop(1), layout=layout)
+    assert study.judgments.closer.tolist() == [2, 2, 1]
+    assert study.notes == ["judgments: 5 rows read, 3 kept, 2 skipped (1 catch trial, 1 tie)."]
+    turned = Study(FEATURES, given.drop(1), layout=layout | {"answer_is": "farther"}).judgments
+    assert turned.closer.tolist() == [1, 1, 2] and turned.position.tolist() == [0, 0, 1]
+    for codes, message in [({"c": "f"}, "codes has 'c'"), ({"a": 1, "b": 1}, "two options")]:
+        with pytest.raises(ValueError, match=message):
+            Study(FEATURES, given, layout=layout | {"codes": codes})
+
+
+def test_nothing_is_left_out_without_a_word(tmp_path):
+    given = SALMON.assign(phase="test", log=["x" * 200_000, *[""] * 899])
+    files = {
+        "data/a.csv": given[:300],
+        "data/b.CSV": given[300:600].assign(phase=["Test", "test"] * 150),
+    }
+    files |= {"data/c.csv": given[600:].drop(columns="phase"), "data/d.csv": "", "data/e.tsv": "x"}
+    with pytest.warns(StudyWarning):
+        study = load_study(
+            export(tmp_path, files, 'file = "data/*.csv"\nkeep = { phase = "test" }')
+        )
+    assert len(study.judgments) == 450 and len(study.doubts) == 2
+    assert "data/c.csv is not read (rows: 300)" in study.doubts[0]
+    assert "150 rows in which phase is 'Test'" in study.doubts[1]
+    notes = " ".join(study.notes)
+    assert "b.CSV: 300 rows read, 150 kept" in notes and "d.csv" in notes and "e.tsv" in notes
+
+
 def test_the_same_layout_works_on_frames_and_arrays():
     lists = table(ref=A, pair=SHOWN[:, 1:].tolist(), key=SIDE + 1, good=True, fold=3)
     layout = {"anchor": "ref", "options": "pair", "answer": "key", "first_position": 1}
@@ -192,6 +339,31 @@ def test_ids_typed_as_decimals_or_files():
         Study(items, named.assign(closer="4.5"))
 
 
+def test_a_file_of_the_same_name_in_another_folder():
+    items = table(id=list("abc"), sound=[f"flute/{name}.wav" for name in "abc"])
+
+    def named(*folders):
+        rows = [[f"{folder}{name}.wav" for name in "abc"] for folder in folders]
+        return pd.DataFrame(rows, columns=["anchor", "closer", "farther"])
+
+    assert len(Study(items, named("served/", "")).judgments) == 2
+    assert len(Study(items, named("flute/", "C:\\study\\flute\\", "")).judgments) == 3
+    with pytest.raises(ValueError, match="'horn/a.wav', an unknown id"):
+        Study(items, named("flute/", "horn/"))
+    with pytest.warns(StudyWarning, match="'flute/a.wav' and 'horn/a.wav' are both taken"):
+        Study(items[["id"]], named("flute/", "horn/"))
+
+
+def test_two_spellings_of_an_item_or_a_subject(tmp_path):
+    text = "anchor,closer,farther,subject\n./p/a.png,0.1,x,ann\np\\a.png,{},x,{}"
+    write(tmp_path, {"judgments.csv": text.format("0.1", "bo"), "p/a.png": DOT})
+    study = load_study(tmp_path)
+    assert len(study.items) == 3 and study.media.picture["p/a.png"] == tmp_path / "p/a.png"
+    for cells, doubt in [(["0.10", "bo"], "'0.1', '0.10'"), (["0.1", "Ann"], "'ann', 'Ann'")]:
+        with pytest.warns(StudyWarning, match=doubt):
+            load_study(write(tmp_path, {"judgments.csv": text.format(*cells)}))
+
+
 def test_a_study_with_no_features(tmp_path):
     titles = table(id=range(20), title="stone")
     folder = write(tmp_path, {"judgments.csv": SALMON})
@@ -261,7 +433,7 @@ def test_a_labelled_table(tmp_path):
     features, labels = read_labelled(path, "Coat")
     assert list(features) == ["size", "kind"] and labels.tolist() == ["fur", "scale", "fur"]
     for old, message in [(";2;", "row 3: size is ''"), (";scale;", "row 3: coat is ''")]:
-        path.write_text(text.replace(old, ";;"))
+        path.write_text(text.replace(old, ";;"), "utf-8")
         with pytest.raises(ValueError, match=message):
             read_labelled(path)
     with pytest.raises(ValueError, match="no column 'class'"):

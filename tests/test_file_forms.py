@@ -64,10 +64,10 @@ def test_every_encoding_and_separator_gives_the_same_weights(tmp_path, encoding,
 def test_other_encodings_load_and_read_rightly_once_declared(tmp_path, encoding, word):
     items = f"id,kind\na,{word}\nb,{word}\nc,x\n"
     (tmp_path / "items.csv").write_bytes(items.encode(encoding))
-    (tmp_path / "judgments.csv").write_text("anchor,closer,farther\na,b,c\n")
+    (tmp_path / "judgments.csv").write_text("anchor,closer,farther\na,b,c\n", "utf-8")
     undeclared = load_study(tmp_path)
     assert undeclared.items.kind.nunique() == 2 and "not Unicode" in undeclared.notes[0]
-    (tmp_path / "facets.toml").write_text(f'encoding = "{encoding}"')
+    (tmp_path / "facets.toml").write_text(f'encoding = "{encoding}"', "utf-8")
     assert load_study(tmp_path).items.kind["a"] == word
     (tmp_path / "items.csv").write_bytes(items.encode())
     assert load_study(tmp_path).items.kind["a"] == word

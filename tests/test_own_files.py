@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 
 from simadapt.reading import limits, tables
 from simadapt.reading import text as text_files
+from simadapt.reading.folder import read_folder
 from simadapt.studies import StudyWarning
 from simadapt.studies.loading import load_study
 
@@ -190,6 +191,16 @@ def test_a_declared_decimal_mark_settles_it(load, mark, value):
     assert study.items.x["NA"] == value
 
 
+def test_texts_are_no_facet_and_features_are_passed_on(load, tmp_path):
+    texts = ["One, two; three", "one, two; three", "NA", "NA"]
+    items = [[*row, cell] for row, cell in zip(ITEMS, ["text", *texts], strict=True)]
+    study = load(items)
+    assert len(study.facets) == 3 and not study.doubts and study.items.text.tolist() == texts
+    (tmp_path / "facets.toml").write_text('features = "named"', "utf-8")
+    contents = read_folder(tmp_path, test=tmp_path / "items.csv")
+    assert contents.features == ("named",) and contents.test.source == "items.csv"
+
+
 def test_an_empty_cell_is_at_the_mean_distance(load):
     study = load(changed(changed(ITEMS, 3, "height", ""), 3, "colour", ""))
     np.testing.assert_allclose(study.distances(["NA"] * 3, ["007", "7", "é4"])[:, [0, 2]], 1)
@@ -358,7 +369,7 @@ def test_mistakes_in_facets_toml(load, tmp_path, toml, message):
     np.save(tmp_path / "short.npy", np.ones((3, 2)))
     np.save(tmp_path / "lopsided.npy", np.tri(4, k=-1) + 1 - np.eye(4))
     np.save(tmp_path / "similarities.npy", np.eye(4))
-    (tmp_path / "short.csv").write_text("id,x\n007,1\n")
+    (tmp_path / "short.csv").write_text("id,x\n007,1\n", "utf-8")
     with pytest.raises(ValueError, match=message):
         load(toml=toml)
 

@@ -73,7 +73,7 @@ def trials_of(table: Table, finder: IdFinder | None = None) -> Trials:
             table = replace(table, cells=cells.drop(columns=names[len(fixed) :]))
             layout = replace(layout, options=fixed)
     if isinstance(name := layout.answer, str) and _holds_lists(table.cells[name]):
-        table, names = _spread(table, name, 1)
+        table, names = _spread(table, name, 1, or_single=True)
         layout = replace(layout, answer=names)
     return Trials(table, layout, listed, read - len(table.cells))
 
@@ -116,9 +116,13 @@ def _kept(table: Table, name: str, wanted: list[str | None]) -> Table:
     return table.take(kept)
 
 
-def _spread(table: Table, name: str, fewest: int) -> tuple[Table, list[str]]:
+def _spread(
+    table: Table, name: str, fewest: int, *, or_single: bool = False
+) -> tuple[Table, list[str]]:
     """The table with a column for each place in a column's lists, and the names of those."""
     lists = [_list(cell) for cell in table.cells[name].tolist()]
+    if or_single:  # a cell that holds no list is the only entry of one
+        lists = [row or [cell] for row, cell in zip(lists, table.cells[name], strict=True)]
     width = max(fewest, max(map(len, lists), default=0))
     limits.check_size(f"entries in {name!r}", width * len(lists), limits.JUDGMENTS_TIMES_FACETS)
     spread = pd.DataFrame([[*row, *[None] * (width - len(row))] for row in lists], dtype=object)

@@ -17,7 +17,9 @@ ROOT = course_folder()
 
 def call(*command, cwd):
     environment = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "VIRTUAL_ENV")}
-    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    result = subprocess.run(
+        command, cwd=cwd, env=environment, capture_output=True, encoding="utf-8"
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
@@ -28,7 +30,7 @@ def use(simadapt, folder, *notebooks):
     assert len(list(folder.glob("course/notebooks/*.ipynb"))) == len(find_notebooks([]))
     assert call(simadapt, "fit", "course/data/example", cwd=folder).startswith("facet,weight")
     call(simadapt, "run", *notebooks, cwd=folder)
-    index = (folder / "runs/index.html").read_text()
+    index = (folder / "runs/index.html").read_text("utf-8")
     pages = sorted(path.name for path in folder.glob("runs/[0-9]*.html"))
     assert [page[:2] for page in pages] == list(notebooks) and all(page in index for page in pages)
 

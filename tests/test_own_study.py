@@ -239,7 +239,7 @@ def test_save_and_load_with_a_function_and_a_matrix(items, true_distances, tmp_p
 
 def test_load_refuses_other_files(similarity, tmp_path):
     similarity.save(path := tmp_path / "model.json")
-    good = json.loads(path.read_text())
+    good = json.loads(path.read_text("utf-8"))
     for content, message in [
         (json.dumps(good | {"version": 2}), "version 2"),
         (json.dumps(good | {"facets": [{"name": "a"}]}), "lacks 'distance'"),
@@ -262,7 +262,7 @@ def test_similarity_refuses_bad_input(similarity, items):
 
 def test_a_file_with_no_dialect_loads(similarity, items, tmp_path):
     similarity.save(path := tmp_path / "model.json")
-    document = json.loads(path.read_text())
+    document = json.loads(path.read_text("utf-8"))
     del document["dialect"]
     path.write_text(json.dumps(document))
     assert Similarity.load(path).distances(items).equals(similarity.distances(items))
@@ -327,3 +327,48 @@ def test_long_work_shows_progress_on_a_terminal(similarity, items, terminal, cap
     monkeypatch.setattr("simadapt.analysis.similarity.PATIENCE", 0)
     similarity.neighbours(items)
     assert ("/80" in capsys.readouterr().err) == terminal
+
+
+EDITS = {
+    "a number": lambda table: table.loc.__setitem__((5, "x"), 0.1),
+    "the array under the frame": None,
+    "a label": lambda table: table.loc.__setitem__((5, "kind"), "fern"),
+    "a label's array": lambda table: table["kind"].array.__setitem__(5, "fern"),
+    "a category": lambda table: table.loc.__setitem__((5, "grade"), 1),
+    "a list in a cell": lambda table: table.at[5, "tags"].append("red"),
+    "the ids": lambda table: table.rename(index={5: 50}, inplace=True),
+    "the headers": lambda table: table.rename(columns={"x": "y", "y": "x"}, inplace=True),
+    "a row": lambda table: table.drop(index=5, inplace=True),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_query_after_an_edit_is_answered_from_the_edited_table(edit):
+    array = np.arange(16.0).reshape(8, 2) ** 2
+    table = pd.DataFrame(array, columns=["x", "y"], copy=False)
+    table["kind"], table["grade"] = "palm", pd.Categorical([1, 2] * 4)
+    query = pd.DataFrame({"x": [0.0], "y": 3.0, "kind": "fern", "grade": 1, "tags": [["red"]]})
+    facets = [Facet("x", "x"), Facet("y", "y"), *(Facet(n, n, "match") for n in ("kind", "grade"))]
+    if edit == "a list in a cell":
+        table["tags"] = [["tall"] for _ in range(8)]
+        facets.append(Facet("tags", "tags", "jaccard"))
+    weights = np.arange(1, len(facets) + 1)
+    similarity = Similarity(facets, weights)
+    before = similarity.neighbours(query, table, k=8)
+    if edit == "the array under the frame":
+        array[5, 0] = 0.1
+    else:
+        EDITS[edit](table)
+    after = similarity.neighbours(query, table, k=8)
+    assert after.equals(Similarity(facets, weights).neighbours(query, table, k=8))
+    assert not after.equals(before)
+
+
+def test_a_second_query_reads_only_itself_and_sees_new_weights(similarity, items, monkeypatch):
+    own, sizes, read = Similarity(similarity.facets, similarity.weights), [], Similarity._read
+    monkeypatch.setattr(Similarity, "_read", lambda s, t: sizes.append(len(t)) or read(s, t))
+    own.neighbours(items[:1], items)
+    own.weights[:] = [0, 4, 0, 0]
+    found = own.neighbours(items[1:2], items, k=3)
+    assert sizes == [1, len(items), 1]
+    assert list(found.neighbour) == list((items.b - items.b.iloc[1]).abs().nsmallest(3).index)

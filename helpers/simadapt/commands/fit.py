@@ -14,6 +14,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--learner", metavar="NAME", default="logistic", help="default: logistic")
     parser.add_argument(
+        "--features",
+        metavar="NAME",
+        action="append",
+        help="facets from the items' pictures, sounds or texts: 'named' for readable descriptors, "
+        "or a pretrained model's name or folder for its layers; repeat for more",
+    )
+    parser.add_argument(
         "--test", metavar="FILE", type=_path, help="score on these judgments, in place of ten folds"
     )
     parser.add_argument(
@@ -30,7 +37,7 @@ def run(args: Namespace) -> None:
     from simadapt.report._analysis import analyse
     from simadapt.report._page import replaceable_files, write_report
     from simadapt.report._text import report_text, weights_csv
-    from simadapt.studies.loading import load_study
+    from simadapt.studies.loading import _load_with_test, load_study
 
     # Whatever can be refused is refused before a large folder is read.
     make_learner(args.learner)
@@ -39,8 +46,10 @@ def run(args: Namespace) -> None:
     if args.report:
         replaceable_files(args.report)
     with warnings.catch_warnings(action="ignore", category=StudyWarning):  # the report has them
-        test = args.test and load_study(args.folder, judgments=args.test)
-        study = load_study(args.folder)
+        if args.test:
+            study, test = _load_with_test(args.folder, args.test, args.features)
+        else:
+            study, test = load_study(args.folder, features=args.features), None
         if args.save and not study.facets:
             raise ValueError(
                 "--save writes facets' weights, and this study has no facets. "
@@ -66,18 +75,17 @@ def _path(text: str) -> Path:
 
 
 def _check_save(path: Path) -> None:
-    from simadapt.analysis.similarity import FORMAT
-    from simadapt.report._page import require_writable
+    from simadapt.storage import _refuse_to_replace
 
     if path.suffix.lower() != ".json":
         raise ValueError(f"--save needs a file name that ends in .json; got {str(path)!r}.")
-    require_writable(path)
+    _refuse_to_replace([path], _is_similarity)
+
+
+def _is_similarity(path: Path) -> bool:
+    from simadapt.analysis.similarity import FORMAT
+
     try:
-        ours = not path.exists() or json.loads(path.read_bytes())["format"] == FORMAT
+        return bool(json.loads(path.read_bytes())["format"] == FORMAT)
     except (OSError, ValueError, KeyError, TypeError):
-        ours = False
-    if not ours:
-        raise ValueError(
-            f"{path} would be replaced, but it is not a Similarity that simadapt wrote. "
-            "Move it, or choose another name."
-        )
+        return False

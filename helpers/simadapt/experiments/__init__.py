@@ -12,5 +12,7 @@ __all__ = [
     "generalisation",
     "stored_table",
     "things",
+    "timbre",
+    "features",
 ]
 __getattr__ = old_names(__name__)

@@ -21,6 +21,7 @@ from simadapt.storage import write_atomically
 EXPERIMENTS = {  # the name on the command line, and the module
     "comparison": "comparison.full_size",
     "generalisation": "generalisation.full_size",
+    "timbre": "timbre.full_size",
     "things": "things.full_size",
     "questions": "questions.full_size",
     "svml": "svml.full_size",
@@ -30,6 +31,7 @@ EXPERIMENTS = {  # the name on the command line, and the module
     "rectangles": "deep_features.rectangles",
     "sources": "deep_features.sources",
     "report": "report.full_size",
+    "features": "features.full_size",  # last, because it needs the extra `encoders`
 }
 
 

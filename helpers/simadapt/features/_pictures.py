@@ -12,7 +12,9 @@ from simadapt.features._extraction import NAMED, Descriptor, Extractor, Unusable
 from simadapt.reading.media import read_picture
 
 VERSION = "1"
-SIDE = 256  # the longer side at which every picture is described, so that detail is comparable
+# Every picture is described with this longer side, so that detail is comparable. It is small
+# enough for a photograph to be decoded at an eighth of its size.
+SIDE = 180
 STATISTICS = {
     "colour": Descriptor("euclidean", "The mean colour, on a red-green and a yellow-blue axis."),
     "lightness": Descriptor("absolute", "The mean grey level, from black to white."),
@@ -68,7 +70,7 @@ def describe(path: Path) -> Values:
     down, across = np.gradient(grey)
     edges = np.hypot(down, across)
     directions = np.round(np.arctan2(down, across) * 8 / np.pi).astype(int) % 8
-    blurred = [grey, *(gaussian_filter(grey, width) for width in (1, 2, 4, 8, 16))]
+    blurred = [grey, *(gaussian_filter(grey, width) for width in (0.7, 1.4, 3, 6, 12))]
     layout = _on_grid(grey, 8)
     return statistics(pixels / 255) | {
         "palette": _shares(np.bincount(((pixels // 64) @ [16, 4, 1]).ravel(), minlength=64)),

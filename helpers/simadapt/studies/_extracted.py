@@ -140,7 +140,7 @@ def _add(study: Study, extractor: Extractor, inputs: pd.Series) -> None:
         else:
             rows.append((column, name, f"extracted, {distance}", int(cells.isna().sum())))
             kept.append(facet)
-    study.items = pd.concat([study.items, values[[f.columns[0] for f in kept]]], axis=1)
+    study.items = pd.concat([study.items, values], axis=1)
     study.facets = (*study.facets, *kept)
     reading = study.reading.copy()
     is_source = (reading["columns"].map(fold) == extractor.kind) & (reading["facet"] == "")

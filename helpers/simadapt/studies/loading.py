@@ -32,7 +32,7 @@ __all__ = [
 
 def load_folder(folder: Path, judgments: Path | None = None) -> Study:
     """The folder's study, named after it. `judgments` is a file to read in place of its own."""
-    return _study(folder, read_folder(folder, judgments))
+    return load_study(Path(folder), judgments=judgments)
 
 
 def load_unanswered(folder: str | Path) -> Study:
@@ -106,29 +106,61 @@ def load_study(
     >>> load_study(course_folder() / "data" / "example")
     <Study 'example': 120 items, 11 facets, 1,920 rows of judgments>
     """
-    file = None if judgments is None else Path(judgments).expanduser()
-    if file and not file.is_file():
-        raise ValueError(f"There is no file {file.absolute()}.")
-    match name_or_folder:
-        case "auto" if file is None:
-            study = real_or_builtin(
-                load_magnatagatune, load_simulated, "MagnaTagATune", "a simulated collection"
-            )
-        case "auto" | "magnatagatune":  # a file of judgments is of no use with other clips
-            study = load_magnatagatune()
-        case "things":
-            study = load_things()
-        case "materials":
-            study = load_materials()
-        case "simulated":
-            study = load_simulated()
-        case str(name) if name.startswith("glyphs:"):
-            study = load_glyphs(name)
-        case str(name) if name.startswith("timbre:"):
-            study = load_timbre(name)
-        case _:
-            folder = find_folder(name_or_folder, ADVICE)
-            return with_features(load_folder(folder, file), features or (), folder)
+    file = _existing(judgments)
+    # A file of judgments is of no use with simulated clips.
+    study = _built_in("magnatagatune" if file and name_or_folder == "auto" else name_or_folder)
+    if study is None:
+        folder = find_folder(name_or_folder, ADVICE)
+        contents = read_folder(folder, file)
+        wanted = contents.features if features is None else features
+        return with_features(_study(folder, contents), wanted, folder)
     if file:
         study = Study(study.items, read_judgments_file(file), study.facets, name=study.name)
     return with_features(study, features or ())
+
+
+def _load_with_test(
+    name_or_folder: str, test: Path, features: Sequence[str] | None
+) -> tuple[Study, Study]:
+    """The study, and one with the judgments in `test`. No file is read twice."""
+    _existing(test)
+    if study := _built_in("magnatagatune" if name_or_folder == "auto" else name_or_folder):
+        tested = Study(study.items, read_judgments_file(test), study.facets)
+        return with_features(study, features or ()), tested
+    folder = find_folder(name_or_folder, ADVICE)
+    contents = read_folder(folder, test=test)
+    assert contents.test
+    study = _study(folder, contents)
+    tested = _study(folder, contents._replace(judgments=[contents.test]))
+    wanted = contents.features if features is None else features
+    if not tested.items.index.isin(study.items.index).all():  # with no items.csv, it has its own
+        tested = with_features(tested, wanted, folder)
+    return with_features(study, wanted, folder), tested
+
+
+def _existing(name: str | Path | None) -> Path | None:
+    file = None if name is None else Path(name).expanduser()
+    if file and not file.is_file():
+        raise ValueError(f"There is no file {file.absolute()}.")
+    return file
+
+
+def _built_in(name: str | Path) -> Study | None:
+    match name:
+        case "auto":
+            return real_or_builtin(
+                load_magnatagatune, load_simulated, "MagnaTagATune", "a simulated collection"
+            )
+        case "magnatagatune":
+            return load_magnatagatune()
+        case "things":
+            return load_things()
+        case "materials":
+            return load_materials()
+        case "simulated":
+            return load_simulated()
+        case str() if name.startswith("glyphs:"):
+            return load_glyphs(name)
+        case str() if name.startswith("timbre:"):
+            return load_timbre(name)
+    return None

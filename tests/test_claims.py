@@ -1,4 +1,4 @@
-"""The audit: its rule, its reasons, the peer solvers, the lower bound, and the stored verdicts."""
+"""The audit: its rule, the peer solvers, the lower bound, and the stored verdicts."""
 
 import cvxpy as cp
 import numpy as np
@@ -10,15 +10,15 @@ from scipy import stats
 from simadapt import make_learner, stepwise
 from simadapt.experiments import stored_table
 from simadapt.experiments.comparison import CLAIMS, TABLES, ActiveSet, OriginalLibLinear, judge
-from simadapt.experiments.comparison.claims import claims
 from simadapt.experiments.comparison.full_size import audit
 from simadapt.experiments.comparison.sets import is_conflict, least_violations
 from simadapt.experiments.comparison.settings import audited_passes
-from simadapt.experiments.comparison.verdicts import Band, Claim, outcomes
+from simadapt.experiments.comparison.verdicts import Band, Claim, outcomes, verdict_table
 from simadapt.experiments.tables import store_table
 
 X = np.random.default_rng(0).normal([0.8, 0.1, -0.2, 0.3], 1, (40, 4))
-INSIDE, ACROSS, OUTSIDE = [4, 5, 6], [8, 10, 12], [19, 20, 21]  # a band from 0 to 10
+# For a band from 0 to 10. The mean of NEAR is clearly outside it, but a single draw need not be.
+INSIDE, ACROSS, NEAR, OUTSIDE = [4, 5, 6], [8, 10, 12], [13, 14, 15], [19, 20, 21]
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def claim_of(default, *others):
 
 
 def judged(name, tables):
-    return judge([claim for claim in CLAIMS if claim.claim == name], tables).iloc[0]
+    return verdict_table([claim for claim in CLAIMS if claim.claim == name], tables).iloc[0]
 
 
 def set_final(tables, learner, kind, final, **where):
@@ -47,26 +47,30 @@ def set_final(tables, learner, kind, final, **where):
 
 
 @pytest.mark.parametrize(
-    ("evidence", "verdict", "why"),
-    [
-        ((INSIDE, INSIDE), "reproduced", "Holds at the defaults; rate 1."),
-        ((INSIDE, ACROSS), "reproduced", "Holds at the defaults. Open at rate 1."),
-        ((INSIDE, OUTSIDE), "depends on an unstated setting", "Fails at rate 1."),
-        ((OUTSIDE, INSIDE, INSIDE), "depends on an unstated setting", "Holds at rate 1, 2."),
-        ((ACROSS, INSIDE), "depends on an unstated setting", "Open at the defaults."),
-        ((OUTSIDE, ACROSS), "too close to call", "At rate 1, 2 of 3 filter seeds"),
-        ((OUTSIDE, [14, 15, 16]), "differs", "Nearest: 15 (13 to 17) at rate 1. Unexplained."),
-        ((None,), "not checkable", ""),
-    ],
+    ("values", "verdict"),
+    [(INSIDE, "holds"), (ACROSS, "open"), (NEAR, "open"), (OUTSIDE, "fails"), ([11], "fails")],
 )
-def test_the_rule(evidence, verdict, why):
-    row = judge([claim_of(*evidence)], {}).iloc[0]
-    assert row.verdict == verdict and why in row.why
+def test_one_rule_judges_the_defaults_and_each_other_setting(values, verdict):
+    assert verdict_table([claim_of(values, INSIDE, OUTSIDE)], {}).verdict.item() == verdict
+    row = verdict_table([claim_of(INSIDE, values)], {}).iloc[0]
+    assert (row.verdict, row["rate: 1"], row.changes) == ("holds", verdict, verdict != "holds")
 
 
-def test_the_interval_is_students_over_the_seeds():
+def test_a_claim_without_evidence_is_not_checkable():
+    assert verdict_table([claim_of(None)], {}).verdict.item() == "not checkable"
+
+
+def test_the_interval_of_the_mean_is_students():
     row = outcomes([claim_of(ACROSS)], {}).iloc[0]
     assert (row.low, row.high) == pytest.approx(stats.ttest_1samp(ACROSS, 0).confidence_interval())
+
+
+def test_the_prediction_interval_holds_a_further_draw_95_times_in_100():
+    draws = np.random.default_rng(0).normal(size=(600, 11))
+    found = outcomes([claim_of(None, *draws[:, :10])], {})
+    assert pd.Series(draws[:, 10]).between(found.draw_low, found.draw_high).mean() == (
+        pytest.approx(0.95, abs=0.025)
+    )
 
 
 def test_the_stored_verdicts_follow_from_the_stored_tables(tables, tmp_path):
@@ -75,37 +79,48 @@ def test_the_stored_verdicts_follow_from_the_stored_tables(tables, tmp_path):
         pd.testing.assert_frame_equal(stored_table(name, tmp_path), stored_table(name), atol=1e-6)
 
 
-def test_altered_trials_change_both_verdict_and_reason(tables):
+def test_notebooks_of_earlier_releases_find_their_words_and_columns():
+    old, verdicts = stored_table("claims"), stored_table("verdicts").set_index("claim").verdict
+    assert list(old) == ["claim", "paper", "ours", "verdict", "why"]
+    words = {"reproduced": "holds", "differs": "fails", "not checkable": "not checkable"}
+    assert old.set_index("claim").verdict.map(words).equals(verdicts[verdicts != "open"])
+    row = judge([claim_of(OUTSIDE)], {}).iloc[0]
+    assert (row.verdict, row["at defaults"]) == ("differs", "fails") and "Fails at" in row.why
+
+
+def test_altered_trials_change_the_verdict(tables):
     name, seen = "QPmin(Δw+ξ) is the best valid learner", []
     for final, where in [(20, {}), (400, {"value": "uniform"}), (400, {})]:
         set_final(tables, "qp-change-slack", "all", final, **where)
         seen.append(judged(name, tables))
-    assert [row.verdict.split()[0] for row in seen] == ["reproduced", "depends", "differs"]
-    assert "Fails" not in seen[0].why and seen[0].ours.startswith("-13")
-    assert seen[1].why.endswith("Fails at w_old uniform.")
-    assert "Holds" not in seen[2].why and "Nearest: 24" in seen[2].why
-    assert claims(tables).set_index("claim").why[name] == seen[2].why
+    assert [row.verdict for row in seen] == ["holds", "holds", "fails"]
+    assert [row["w_old: uniform"] for row in seen] == ["holds", "fails", "fails"]
 
 
-def test_altered_counts_change_both_verdict_and_reason(tables):
+def test_altered_counts_change_both_verdict_and_note(tables):
     name = "The fewest violations possible with valid weights"
     before = judged(name, tables)
     tables["filter_seeds"]["violations"] += 31
     tables["fewest"] = tables["fewest"].assign(at_least=140, at_most=145)
     after = judged(name, tables)
-    assert (before.verdict, after.verdict) == ("differs", "reproduced")
-    assert "from 140 to 145" in after.why and "from 140" not in before.why
+    assert (before.verdict, after.verdict) == ("fails", "holds")
+    assert "from 140 to 145" in after.note and "from 140" not in before.note
     tables["counts"].loc[tables["counts"].quantity == "net", "count"] = 700
     broken = judged("Constraints (votes) after cancelling", tables)
-    assert broken.verdict == "differs" and "700" in broken.why
+    assert broken.verdict == "fails" and "700" in broken.note
 
 
-def test_a_setting_at_which_a_solver_stopped_is_no_evidence(tables):
-    name, trials = "QPmin(Δw+ξ²) falls short, selected set", tables["trials"]
-    assert "1e-07" in judged(name, tables).why
-    rows = trials.query("value == '1e-07' and learner == 'qp-change-slack2'").index
-    trials.loc[rows[-1], "stopped"] = 1
-    assert "1e-07" not in judged(name, tables).why
+@pytest.mark.parametrize(
+    ("column", "runs", "counts"),
+    [("stopped", 1, False), ("failures", 10, True), ("failures", 11, False)],
+)
+def test_a_solver_that_stopped_or_mostly_failed_is_no_evidence(column, runs, counts, tables):
+    trials = tables["trials"]
+    rows = trials.query("value == '1e-07' and learner == 'qp-change-slack2'")
+    whole = rows.query("constraint_set == 'selected'").dropna(subset="final").index
+    assert len(whole) == 20
+    trials.loc[whole[:runs], column] = 1
+    assert ("ε: 1e-07" in judged("QPmin(Δw+ξ²) falls short, selected set", tables)) == counts
 
 
 @pytest.mark.usefixtures("empty_cache")

@@ -43,7 +43,7 @@ def run(name, folder):
     """Run an experiment, which must write the tables, columns and figures that are committed."""
     run_experiment(name, folder, n_jobs=1)
     made, committed = (
-        json.loads((root / f"records/{name}.json").read_text())["tables"]
+        json.loads((root / f"records/{name}.json").read_text("utf-8"))["tables"]
         for root in (folder, FIGURES)
     )
     assert made == committed
@@ -66,8 +66,8 @@ def test_comparison(small, shrink, tmp_path):
     assert set(table("scorecard").learner) == set(LEARNERS)
     verdicts = table("verdicts").set_index("claim").verdict
     assert list(verdicts.index) == list(stored_table("verdicts").claim)
-    assert verdicts["QPmin(Δw) ends without violations, selected set"] == "reproduced"
-    assert verdicts["QPmin(Δw+ξ) ends near 150"] == "differs"  # there are only 40 constraints
+    assert verdicts["QPmin(Δw) ends without violations, selected set"] == "holds"
+    assert verdicts["QPmin(Δw+ξ) ends near 150"] == "fails"  # there are only 40 constraints
     assert table("fewest").at_least.item() <= table("fewest").at_most.item()
 
 

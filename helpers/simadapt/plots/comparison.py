@@ -64,7 +64,7 @@ def figure_1(curves: pd.DataFrame, clouds: pd.DataFrame, dataset: str) -> Figure
         ax.set_axis_off()
     key = axes[min(len(names), len(axes) - 1)]
     for kind, style in _set_looks(sets).items():
-        key.plot([], [], **style, label=f"mean, {kind} set")
+        key.plot([], [], **style, label=f"mean, {_set_name(kind)}")
     key.plot([], [], ".", color=LIGHT_GREY, label="single permutations")
     key.plot([], [], ":", color=GREY, label="uniform weights")
     if set(names) & set(ADDED_LEARNERS):
@@ -109,7 +109,7 @@ def figure_2(curves: pd.DataFrame, dataset: str) -> Figure:
         on_set = curves[curves.constraint_set == kind]
         for (title, members), ax in zip(families, axes, strict=False):
             _pick_out(on_set, members, styles, ax)
-            ax.set_title(f"{title}, {kind} set" if title else f"{kind} set")
+            ax.set_title(f"{title}, {_set_name(kind)}" if title else _set_name(kind))
         for ax in axes[len(families) :]:
             ax.set_axis_off()
     figure.supxlabel(STEP)
@@ -152,6 +152,10 @@ def _families(names: list[str]) -> list[tuple[str, list[str]]]:
     others = [name for name in names if not any(name in members for _, members in known)]
     chunks = [("others", others[k : k + ACROSS]) for k in range(0, len(others), ACROSS)]
     return [(title, members) for title, members in known + chunks if members]
+
+
+def _set_name(kind: str) -> str:
+    return "full set" if kind == "all" else f"{kind} set"
 
 
 def _set_looks(sets: Sequence[str]) -> dict[str, dict[str, Any]]:

@@ -3,7 +3,7 @@
 from simadapt.experiments.comparison.claims import CLAIMS, TABLES
 from simadapt.experiments.comparison.drawing import outcome_grid, plot_trials
 from simadapt.experiments.comparison.peers import ActiveSet, OriginalLibLinear
-from simadapt.experiments.comparison.verdicts import judge, outcomes
+from simadapt.experiments.comparison.verdicts import judge, outcomes, verdict_table
 
 __all__ = [
     "CLAIMS",
@@ -14,4 +14,5 @@ __all__ = [
     "outcome_grid",
     "outcomes",
     "plot_trials",
+    "verdict_table",
 ]

@@ -5,7 +5,6 @@ within CLOSE violations. *A few* is from a half to CLOSE, and *none* is under a 
 than FAR, and *no improvement* is a gain of no more than that. *Fewer* or *more* is only a sign.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,9 +23,7 @@ from simadapt.experiments.comparison.measures import (
 )
 from simadapt.experiments.comparison.settings import DEFAULTS, HEAVIER, STEPS
 from simadapt.experiments.comparison.verdicts import (
-    DEPENDS,
-    NOT_CHECKABLE,
-    TOO_CLOSE,
+    OPEN,
     Band,
     Claim,
     Evidence,
@@ -76,22 +73,12 @@ def _bracket(tables: Tables) -> str:
     )
 
 
-def _daqp_failures(learner: str) -> Callable[[Tables], str]:
-    def note(tables: Tables) -> str:
-        rows = tables["trials"].dropna(subset="final")
-        rows = rows[(rows.setting == "DAQP") & (rows.learner == learner)]
-        rows = rows[rows.constraint_set == "all"]
-        failures, solves = rows[["failures", "solves"]].sum()
-        return f"DAQP reports no optimum in {failures:,.0f} of {solves:,.0f} solves."
-
-    return note
-
-
 # fmt: off
 ABOUT_THE_DATA = [
     Claim(
-        "5.1", "Tags after merging", "99", "tag facets", about(99, 0), counted("tags"),
-        lambda t: f"The paper does not list its merges; the 2012 release has {count(t, 'tags')}.",
+        "5.1", "Tags after merging", "99", "", UNTESTED, lambda t: {},
+        lambda t: "The paper does not list its merges. We have a later release of the tags, "
+        f"with {count(t, 'tags')}.",
     ),
     Claim(
         "5.2", "Votes before cancelling", "7,650 votes; 1,598 distinct edges", "", UNTESTED,
@@ -100,7 +87,7 @@ ABOUT_THE_DATA = [
     Claim(
         "5.2", "Constraints (votes) after cancelling", "860 (6,898)",
         "distance from both counts", about(0, 0), _round_trip,
-        lambda t: f"We get {count(t, 'net')} ({count(t, 'net votes'):,}), in a round trip: our "
+        lambda t: f"We get {count(t, 'net')} ({count(t, 'net votes'):,}), but that is no test: our "
         "votes are rebuilt from the release's constraints.",
     ),
     Claim(
@@ -114,7 +101,7 @@ ABOUT_THE_DATA = [
         about(6007, 60), sizes("votes", ("filter", "best of many orders", "votes_repeated")),
     ),
     Claim(
-        "5.2", "No weights satisfy the all set, so QPmin(Δw) has no answer", "none do",
+        "5.2", "No weights satisfy the full set, so QPmin(Δw) has no answer", "none do",
         "1 if a linear program finds some", NONE, sizes("satisfiable"),
     ),
     Claim(
@@ -161,7 +148,7 @@ ON_THE_SELECTED_SET: list[tuple[Any, ...]] = [
      "minus QPmin(Δw+ξ), steps 200 to 440", CLEARLY, tried(minus(HEAVY, BOTH, "selected", MIDDLE))),
 ]
 
-ON_THE_ALL_SET: list[tuple[Any, ...]] = [
+ON_THE_FULL_SET: list[tuple[Any, ...]] = [
     ("LibLinear learns fastest", "fastest",
      "LibLinear minus the best other, steps 10 to 100", NEGATIVE,
      tried(minus_best(SVM, VALID, "all", EARLY))),
@@ -174,16 +161,15 @@ ON_THE_ALL_SET: list[tuple[Any, ...]] = [
      "LibLinear minus the best of them", NEGATIVE, tried(minus_best(SVM, VALID, "all"))),
     ("LibLinear's weights are invalid", "some are negative",
      "negative weights", POSITIVE, tried(final(SVM, "all", "negative"))),
-    ("LibLinear breaks only a few bounds", "a few",
+    ("Only a few of LibLinear's weights are negative", "a few",
      "negative weights", A_FEW, tried(final(SVM, "all", "negative"))),
     ("QPmin(ξ) is no better than uniform weights", "almost no gain",
-     "final gain over uniform", NO_GAIN, tried(lambda r: r.gain(SLACK, "all"), daqp=True),
-     _daqp_failures(SLACK)),
+     "final gain over uniform", NO_GAIN, tried(lambda r: r.gain(SLACK, "all"))),
     ("QPmin(ξ) ends far behind QPmin(ξ²)", "only the second works",
-     "their difference", LARGE, tried(minus(SLACK, SLACK2, "all"), daqp=True)),
+     "their difference", LARGE, tried(minus(SLACK, SLACK2, "all"))),
     ("QPmin(ξ)'s scatter grows", "it increases",
      "deviation between runs at the end, minus that at step 30", POSITIVE,
-     tried(lambda r: r.scatter(SLACK, "all", "final") - r.scatter(SLACK, "all", 30), daqp=True)),
+     tried(lambda r: r.scatter(SLACK, "all", "final") - r.scatter(SLACK, "all", 30))),
     ("QPmin(ξ²) gains nothing in its first 30 steps", "no gain",
      "gain over uniform at step 30", SMALL, tried(lambda r: r.gain(SLACK2, "all", 30))),
     ("QPmin(ξ²) is ahead of GradDesc by step 100", "ahead",
@@ -204,10 +190,10 @@ ON_THE_ALL_SET: list[tuple[Any, ...]] = [
      "highest minus lowest", SMALL, tried(apart([DESCENT, SLACK2, BOTH], "all", ["final"]))),
     ("QPmin(Δw+ξ²), phase 1: no gain up to step 440", "no gain",
      "gain over uniform, steps 200 to 440", NO_GAIN,
-     tried(lambda r: r.gain(BOTH2, "all", MIDDLE), daqp=True)),
+     tried(lambda r: r.gain(BOTH2, "all", MIDDLE))),
     ("QPmin(Δw+ξ²), phase 2: at uniform weights until step 525", "no gain, no scatter",
      "gain over uniform, steps 480 and 520", NO_GAIN,
-     tried(lambda r: r.gain(BOTH2, "all", (480, 520)), daqp=True)),
+     tried(lambda r: r.gain(BOTH2, "all", (480, 520)))),
     ("QPmin(Δw+ξ²), phase 3: it ends with the others", "comparable",
      "QPmin(Δw+ξ²) minus QPmin(Δw+ξ)", about(0), tried(minus(BOTH2, BOTH, "all"))),
     ("κ = 10⁵ adapts earlier than κ = 1", "earlier",
@@ -225,54 +211,15 @@ ON_THE_ALL_SET: list[tuple[Any, ...]] = [
      lambda t: "The times, and their order, belong to the paper's machine and programs."),
 ]
 # fmt: on
-CLAIMS = ABOUT_THE_DATA + [Claim("5.4", *row) for row in ON_THE_SELECTED_SET + ON_THE_ALL_SET]
-
-# The rows of claims.csv, and the claim behind each if its label differs.
-SHORT_TABLE = {
-    "Votes before cancelling": None,
-    "Tags after merging": None,
-    "Constraints (votes) after cancelling": None,
-    "Constraints after the cycle filter": None,
-    "Size of the selected set": None,
-    "QPmin(Δw) ends without violations, selected set": None,
-    "GradDesc stops just short, selected set": None,
-    "LibLinear stops just short, selected set": None,
-    "LibLinear ends ahead of GradDesc, with negative weights": "LibLinear ends ahead of GradDesc",
-    "LibLinear learns fastest (steps to half-way)": "LibLinear learns fastest",
-    "GradDesc starts faster than QPmin(Δw+ξ) (violations at step 50)": (
-        "GradDesc starts faster than QPmin(Δw+ξ)"
-    ),
-    "QPmin(ξ) is no better than uniform weights": None,
-    "QPmin(Δw+ξ) ends near 150": None,
-    "QPmin(Δw+ξ) is the best valid learner": None,
-    "QPmin(Δw+ξ²) falls short, selected set": None,
-    "QPmin(Δw+ξ²) has three phases, and is still at uniform at step 500": (
-        "QPmin(Δw+ξ²), phase 2: at uniform weights until step 525"
-    ),
-    "κ = 10⁵ adapts earlier than κ = 1, and more gains nothing (step 100)": (
-        "κ = 10⁵ adapts earlier than κ = 1"
-    ),
-    "κ = 10⁵ scatters more than QPmin(Δw+ξ) (deviation between runs)": (
-        "κ = 10⁵ scatters more than QPmin(Δw+ξ)"
-    ),
-    "The fewest violations possible with valid weights": None,
-    "Table 3's times": None,
-}
+CLAIMS = ABOUT_THE_DATA + [Claim("5.4", *row) for row in ON_THE_SELECTED_SET + ON_THE_FULL_SET]
 
 
 def claims(tables: Tables) -> pd.DataFrame:
-    """Twenty of the verdicts, in three kinds: what the paper's text cannot settle is not checkable.
+    """The verdicts as the first release's notebooks read them, which have no word for open ones.
 
-    Any of TABLES that is not given is read from figures/tables.
+    Those are left out. Any of TABLES that is not given is read from figures/tables.
     """
     complete = {name: tables[name] if name in tables else stored_table(name) for name in TABLES}
-    by_name = {claim.claim: claim for claim in CLAIMS}
-    rows = judge([by_name[name or label] for label, name in SHORT_TABLE.items()], complete)
-    unsettled = rows.verdict.isin([DEPENDS, TOO_CLOSE])
-    table = {
-        "paper": rows.paper,
-        "ours": (rows.quantity + ": " + rows.ours).where(rows.ours != "", ""),
-        "verdict": rows.verdict.mask(unsettled, NOT_CHECKABLE),
-        "why": rows.why.mask(unsettled, rows.verdict.str.capitalize() + ". " + rows.why),
-    }
-    return pd.DataFrame(table).set_axis(pd.Index(list(SHORT_TABLE), name="claim")).reset_index()
+    rows = judge(CLAIMS, complete)
+    rows["ours"] = (rows.quantity + ": " + rows.ours).where(rows.ours != "", "")
+    return rows.loc[rows["at defaults"] != OPEN, ["claim", "paper", "ours", "verdict", "why"]]

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from simadapt._style import BLACK, BLUE, GREY, LIGHT_GREY, RED
 from simadapt.experiments.comparison.settings import DEFAULTS
-from simadapt.experiments.comparison.verdicts import FAILS, HOLDS, OPEN, VERDICTS
+from simadapt.experiments.comparison.verdicts import FAILS, HOLDS, OPEN, VERDICTS, setting_names
 from simadapt.plots.comparison import STEP, VIOLATIONS
 from simadapt.plots.learners import looks
 
@@ -20,32 +20,27 @@ MARKS: dict[str, dict[str, Any]] = {
 }
 
 
-def setting_names(rows: pd.DataFrame) -> pd.Series:
-    """Such as "defaults" or "rate: 0.1"."""
-    return (rows.setting + ": " + rows.value.astype(str)).where(rows.setting != DEFAULTS, DEFAULTS)
-
-
 def outcome_grid(outcomes: pd.DataFrame, verdicts: pd.DataFrame) -> Figure:
-    """A row per claim, grouped by verdict, and a column per setting."""
+    """A row per claim, grouped by its verdict at the defaults, and a column per setting."""
     tested = verdicts[verdicts.claim.isin(outcomes.claim)]
-    groups = {verdict: tested.claim[tested.verdict == verdict] for verdict in VERDICTS}
+    groups = {name: tested.claim[tested.verdict == name] for name in (*VERDICTS, *tested.verdict)}
     lines = [line for name, claims in groups.items() if len(claims) for line in (name, *claims)]
     ordered = outcomes.iloc[pd.factorize(outcomes.setting)[0].argsort(kind="stable")]
     columns = list(setting_names(ordered).unique())
     figure, ax = plt.subplots(figsize=(10, 2.8 + 0.21 * len(lines)))
-    for outcome, rows in outcomes.groupby("outcome"):
+    for verdict, rows in outcomes.groupby("verdict"):
         x, y = setting_names(rows).map(columns.index), rows.claim.map(lines.index)
-        ax.plot(x, y, linestyle="", label=outcome, **MARKS[str(outcome)])
+        ax.plot(x, y, linestyle="", label=verdict, **MARKS[str(verdict)])
     ax.set_xticks(range(len(columns)), columns, rotation=90)
     ax.set_yticks(range(len(lines)), lines, fontsize="small")
     for label in ax.get_yticklabels():
-        label.set_fontweight("bold" if label.get_text() in VERDICTS else "normal")
+        label.set_fontweight("bold" if label.get_text() in groups else "normal")
     ax.set(ylim=(len(lines) - 0.4, -0.6))
     ax.xaxis.tick_top()
     ax.tick_params(length=0)
     ax.grid(color=LIGHT_GREY, linewidth=0.3)
     figure.legend(
-        loc="upper left", title="no mark: not relevant, not run, or stopped by an error", ncols=3
+        loc="upper left", title="no mark: not relevant, not run, or the solver failed", ncols=3
     )
     return figure
 

@@ -14,7 +14,7 @@ from simadapt.experiments.comparison import drawing, settings
 from simadapt.experiments.comparison.claims import CLAIMS, claims
 from simadapt.experiments.comparison.measures import solver_log
 from simadapt.experiments.comparison.sets import least_violations, parking, set_aside, sets_by_seed
-from simadapt.experiments.comparison.verdicts import VERDICTS, Tables, judge, outcomes
+from simadapt.experiments.comparison.verdicts import VERDICTS, Tables, outcomes, verdict_table
 from simadapt.learners.names import ADDED_LEARNERS, PAPER_LEARNERS
 from simadapt.plots.comparison import figure_1, figure_2, plot_kappas, plot_weight_table
 from simadapt.studies.loading import load_study
@@ -87,13 +87,18 @@ def compute(n_jobs: int) -> dict[str, pd.DataFrame]:
 
 def audit(tables: Tables) -> dict[str, pd.DataFrame]:
     """The tables that follow from the others, with no learning."""
-    verdicts = judge(CLAIMS, tables)
-    tally = verdicts.verdict.value_counts().reindex(VERDICTS, fill_value=0)
+    verdicts, found = verdict_table(CLAIMS, tables), outcomes(CLAIMS, tables)
+    tally = {"claims": verdicts.verdict.value_counts()}
+    for other in VERDICTS[:2]:
+        elsewhere = verdicts.claim.isin(found.claim[found.verdict == other])
+        changed = verdicts.verdict[elsewhere & (verdicts.verdict != other)]
+        tally[f"{other} under another setting"] = changed.value_counts()
+    counts = pd.DataFrame(tally).reindex(VERDICTS).fillna(0).astype(int)
     return {
         "solver_log": solver_log(tables["trials"]),
-        "outcomes": outcomes(CLAIMS, tables),
+        "outcomes": found,
         "verdicts": verdicts,
-        "verdict_counts": tally.reset_index(name="claims"),
+        "verdict_counts": counts.reset_index(),
         "claims": claims(tables),
     }
 
@@ -134,7 +139,7 @@ def _kappa_curves(X: np.ndarray, n_jobs: int) -> pd.DataFrame:
 
 
 def _filter_seeds(study: Study, n_jobs: int) -> pd.DataFrame:
-    """Final results on the all set of each filter seed, for one permutation."""
+    """Final results on the full set of each filter seed, for one permutation."""
     finals = []
     for seed in FILTER_SEEDS:
         sets = {"all": study.differences(all_set(study, seed=seed))}
@@ -177,13 +182,13 @@ def draw(table: Callable[[str], pd.DataFrame]) -> dict[str, Figure]:
     curves = table("stepwise")
     kappas, ax = plt.subplots(figsize=(8, 4.5))
     plot_kappas(table("kappa").query("stay_near == 'previous'"), ax)
-    ax.set_title(f"{NAME}: qp-change-slack2 on the all set, by the price of slack")
+    ax.set_title(f"{NAME}: qp-change-slack2 on the full set, by the cost of slack")
     weights, ax = plt.subplots(figsize=(9, 5))
     plot_weight_table(table("weights").set_index("facet"), ax)
     ax.set_title(f"{NAME}: each learner's largest weights, in percent († an addition)")
     set_apart, ax = plt.subplots(figsize=(9, 5))
     plot_weight_table(table("weights_set_aside").set_index("facet"), ax)
-    ax.set_title(f"{NAME}: the same with the unopposed facets set aside")
+    ax.set_title(f"{NAME}: the same without the facets that no constraint contradicts")
     return {
         "figure_1": figure_1(curves, table("stepwise_clouds"), NAME),
         "figure_2": figure_2(curves, NAME),

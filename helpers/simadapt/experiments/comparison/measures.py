@@ -12,11 +12,15 @@ from simadapt.experiments.comparison.verdicts import Evidence, Tables
 Steps = int | str | Iterable[int | str]
 KEYS = ["setting", "value", "learner", "constraint_set"]
 Grouped = dict[Any, pd.DataFrame]  # the rows of the trials, by their KEYS
-DIAGNOSTIC = "DAQP"  # a setting that only the claims about failures are tried under
+FOR_EVERY_QP = ("ε", "DAQP")  # settings that no QP learner is indifferent to
 
 
 class Runs:
-    """The trials under one setting. A learner that it does not affect has its default trials."""
+    """The trials under one setting. A learner that it does not affect has its default trials.
+
+    A learner has no result if its solver missed the optimum in most of the runs that are asked
+    for, or if an error stopped any run: those that did end may be the easy ones.
+    """
 
     def __init__(self, table: Grouped, setting: str, value: str) -> None:
         self._table, self._setting, self._value = table, setting, value
@@ -37,27 +41,30 @@ class Runs:
     def _by_seed(self, learner: str, kind: str, steps: Steps) -> pd.api.typing.DataFrameGroupBy:
         own = self._table.get((self._setting, self._value, learner, kind))
         self.was_used |= own is not None
-        # A QP learner that was not tried at this ε has no result there, and neither has one that
-        # stopped with an error: the passes that did end may be the easy ones.
-        missing = own is None and learner.startswith("qp") and self._setting == "ε"
+        untried = own is None and learner.startswith("qp") and self._setting in FOR_EVERY_QP
         rows = self._table[DEFAULTS, "", learner, kind] if own is None else own
         columns = [str(step) for step in ([steps] if isinstance(steps, int | str) else steps)]
         values = rows[columns].astype(float)
-        return (values * np.nan if missing or rows.stopped.any() else values).groupby(rows.seed)
+        failed = rows.failures[values.notna().all(axis=1)] > 0
+        unusable = untried or rows.stopped.any() or failed.mean() > 0.5
+        return (values * np.nan if unusable else values).groupby(rows.seed)
 
 
 Measure = Callable[[Runs], pd.Series]
 
 
 def under_each_setting(
-    trials: pd.DataFrame, measure: Measure, with_diagnostic: bool
+    trials: pd.DataFrame, measure: Measure, with_diagnostic: bool = True
 ) -> dict[tuple[str, str], pd.Series]:
-    """A measure's value per filter seed, for each (setting, value) that bears on it."""
+    """A measure's value per filter seed, for each (setting, value) that bears on it.
+
+    Without `with_diagnostic`, the trials of the solver DAQP are left out.
+    """
     trials = trials.fillna({"value": ""}).astype({"value": str})
     table: Grouped = dict(iter(trials.groupby(KEYS, sort=False)))
     found = {}
     for setting, value in dict.fromkeys(key[:2] for key in table):
-        if setting == DIAGNOSTIC and not with_diagnostic:
+        if setting == "DAQP" and not with_diagnostic:
             continue
         runs = Runs(table, setting, value)
         values = measure(runs).replace([np.inf, -np.inf], np.nan).dropna()
@@ -67,11 +74,12 @@ def under_each_setting(
 
 
 def solver_log(trials: pd.DataFrame) -> pd.DataFrame:
-    """Per trial and set: the passes, those that an error stopped, and the solves that failed."""
+    """Per trial and set: the passes, those that stopped or had a failure, and the solves."""
     whole = trials[trials.final.notna() | (trials.stopped > 0)].fillna({"value": ""})
     log = whole.groupby(KEYS, sort=False).agg(
         passes=("stopped", "size"),
         stopped=("stopped", "sum"),
+        with_failures=("failures", np.count_nonzero),
         solves=("solves", "sum"),
         failures=("failures", "sum"),
         final=("final", "mean"),
@@ -81,8 +89,8 @@ def solver_log(trials: pd.DataFrame) -> pd.DataFrame:
     return log.round(2).reset_index()
 
 
-def tried(measure: Measure, daqp: bool = False) -> Callable[[Tables], Evidence]:
-    """A measure of the trials. With `daqp`, that solver's trials count too."""
+def tried(measure: Measure, daqp: bool = True) -> Callable[[Tables], Evidence]:
+    """A measure of the trials. Without `daqp`, that solver's trials are left out."""
     return lambda tables: under_each_setting(tables["trials"], measure, daqp)
 
 
@@ -95,11 +103,11 @@ def minus(first: str, second: str, kind: str, steps: Steps = "final") -> Measure
 
 
 def minus_best(first: str, rivals: Sequence[str], kind: str, steps: Steps = "final") -> Measure:
-    """Against the rival with the best mean. Each seed's best would be partly luck."""
+    """Against the other learner with the best mean. Each seed's best would be partly luck."""
 
     def measure(runs: Runs) -> pd.Series:
         others = [runs.mean(rival, kind, steps) for rival in rivals if rival != first]
-        best = np.argmin([other.mean() for other in others])  # a rival with no result spoils it
+        best = np.argmin([other.mean() for other in others])  # one with no result spoils it
         return runs.mean(first, kind, steps) - others[best]
 
     return measure

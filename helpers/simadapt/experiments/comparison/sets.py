@@ -1,12 +1,4 @@
-"""The constraint sets under every filter seed: their sizes, fewest violations and parked weight.
-
-Some rows *conflict* if a mixture of them, with shares y >= 0, has no positive entry. Under weights
-that are not negative the mixture's lead is then at most 0, so one of those rows is violated (the
-easy half of Farkas' lemma). Give each conflict a credit, so that those on no row add up to more
-than 1. One violation pays for at most 1 of the total, so there are at least that many violations.
-
-Linear programs only suggest the conflicts and the credits. Both are checked by plain sums.
-"""
+"""The constraint sets under every filter seed: sizes, fewest violations and degenerate weights."""
 
 from collections.abc import Iterable
 
@@ -23,6 +15,8 @@ from simadapt.studies.music import facet_choices, pair_distances
 from simadapt.studies.study import Study
 
 REPEATS = 100  # of the filter, which the paper says "can be repeated multiple times"
+MOST_RARE = 3  # rare facets that may be positive in a row: each needs one more row to cancel it
+RARE_COST, JITTER = 0.1, 0.05
 
 
 def sets_by_seed(
@@ -60,19 +54,22 @@ def sets_by_seed(
     return sets, pd.DataFrame(rows)
 
 
-MOST_HELPERS = 3  # rare facets that may speak for a row: each needs one more row to cancel it
-HELPER_COST, JITTER = 0.1, 0.05
-
-
 def least_violations(X: np.ndarray, rounds: int, seed: int) -> pd.DataFrame:
-    """One row: the bound, and the number and median size of the conflicts that prove it."""
+    """One row: the bound, and the number and median size of the conflicts that prove it.
+
+    Some rows *conflict* if a mixture of them, with shares y >= 0, has no positive entry. Under
+    weights that are not negative the mixture's margin is then at most 0, so one of those rows is
+    violated (the easy half of Farkas' lemma). Give each conflict a credit, so that those on no row
+    add up to more than 1. One violation accounts for at most 1 of the total, so there are at least
+    that many. Linear programs only suggest the conflicts and credits; plain sums check both.
+    """
     X = X / np.abs(X).max(axis=0).clip(min=np.finfo(float).tiny)
-    helpers = ((X > 0) & ((X != 0).mean(axis=0) < 0.5)).sum(axis=1)
+    rare = ((X > 0) & ((X != 0).mean(axis=0) < 0.5)).sum(axis=1)
     rng, prices, total = np.random.default_rng(seed), np.zeros(len(X)), 0.0
     conflicts: dict[bytes, np.ndarray] = {}
     for turn in range(rounds):  # column generation: look among the rows that have room left
-        cost = prices + HELPER_COST * helpers + JITTER * rng.random(len(X))
-        allowed = helpers <= turn % (MOST_HELPERS + 1)
+        cost = prices + RARE_COST * rare + JITTER * rng.random(len(X))
+        allowed = rare <= turn % (MOST_RARE + 1)
         while (shares := _mixture(X, cost, allowed)) is not None:
             if is_conflict(X, shares):
                 conflicts[(shares > 0).tobytes()] = shares > 0

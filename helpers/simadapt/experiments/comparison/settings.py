@@ -15,6 +15,16 @@ from simadapt.learners.measures import parked_share
 from simadapt.learners.names import PAPER_LEARNERS, make_learner
 
 EARLY = 100  # steps. Orders differ most up to here, and cost least.
+DEFAULTS = "defaults"
+HEAVIER = "qp-change-slack2, κ = 1e7"
+STEPS = (10, 20, 30, 50, 70, 100, 200, 300, 440, 480, 520)
+WHOLE, PERMUTATIONS = 2, 8  # per filter seed: passes to the end, and in all
+RATES = (0.1, 0.3)
+MARGINS = (1e-5, 1e-7, 1e-9, 1e-11)
+LEAST_FOR_SLACK_ALONE, LEAST_WITH_SLACK = 1e-7, 1e-9  # below these, rounding takes over
+RIDGES_AND_MARGINS = ((1e-6, 1e-6), (1e-10, 1e-9))  # DAQP on slack alone
+RESET_MARGINS, SLOW_SEEDS = (1e-15,), 6  # DAQP at every step
+BOTH = ("all", "selected")
 
 
 def audited_passes(
@@ -66,18 +76,6 @@ def _one_pass(
 def _violations(X: np.ndarray, weights: np.ndarray) -> float:
     """The paper's equation 7 to the letter. The course's allowance for ties would hide a tiny ε."""
     return int((X @ weights <= 0).sum())
-
-
-DEFAULTS = "defaults"
-HEAVIER = "qp-change-slack2, κ = 1e7"
-STEPS = (10, 20, 30, 50, 70, 100, 200, 300, 440, 480, 520)
-WHOLE, PERMUTATIONS = 2, 8  # per filter seed: passes to the end, and in all
-RATES = (0.1, 0.3)
-MARGINS = (1e-5, 1e-7, 1e-9, 1e-11)
-LEAST_FOR_SLACK_ALONE, LEAST_WITH_SLACK = 1e-7, 1e-9  # below these, rounding takes over
-RIDGES_AND_MARGINS = ((1e-6, 1e-6), (1e-10, 1e-9))  # DAQP on slack alone
-RESET_MARGINS, SLOW_SEEDS = (1e-15,), 6  # DAQP at every step
-BOTH = ("all", "selected")
 
 
 class Trial(NamedTuple):

@@ -10,7 +10,7 @@ from sklearn.preprocessing import scale
 
 from simadapt.svml._neighbour_metrics import itml, itml_metric, lmnn
 
-RECORD = json.loads((Path(__file__).parent / "reference" / "metric_learn.json").read_text())
+RECORD = json.loads((Path(__file__).parent / "reference" / "metric_learn.json").read_bytes())
 FEATURES, LABELS = scale(load_wine().data[:, :5]), load_wine().target
 
 

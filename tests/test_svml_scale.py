@@ -81,9 +81,9 @@ def test_landmarks_learn_from_all_rows_within_the_memory_that_the_guard_expects(
 def test_the_tightest_cgroup_limit_counts(own, files, limit_gb, tmp_path, monkeypatch):
     for name, gb in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"{gb if gb == 'max' else int(gb * 1e9)}\n")
+        (tmp_path / name).write_text(f"{gb if gb == 'max' else int(gb * 1e9)}\n", "utf-8")
     if own:
-        (tmp_path / "cgroup").write_text(own + "\n")
+        (tmp_path / "cgroup").write_text(own + "\n", "utf-8")
     monkeypatch.setattr(memory, "CGROUP_ROOT", tmp_path)
     monkeypatch.setattr(memory, "OWN_CGROUPS", tmp_path / "cgroup")
     machine = memory.psutil.virtual_memory()._replace(available=50e9)

@@ -31,4 +31,4 @@ record = {
     "itml": itml.get_mahalanobis_matrix().round(8).tolist(),
     "lmnn": lmnn.fit(features, labels).get_mahalanobis_matrix().round(8).tolist(),
 }
-Path(__file__).with_name("metric_learn.json").write_text(json.dumps(record) + "\n")
+Path(__file__).with_name("metric_learn.json").write_text(json.dumps(record) + "\n", "utf-8")

@@ -1,9 +1,4 @@
-"""What SVML makes of its inputs: the rows, their weights, and the columns' groups and spread.
-
-One wild row can be nearly all of a column's variance, and would shrink the differences between
-the other rows to nothing. So wild rows are found first, and left out. A robust scale such as the
-interquartile range would not do: it is 0 for a rare category, and changes every table's start.
-"""
+"""What SVML makes of its inputs: the rows, their weights, and the columns' groups and spread."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +11,10 @@ from sklearn.utils.class_weight import compute_class_weight
 from simadapt.checks import check_number
 
 LARGEST_WEIGHT = 1e6  # beyond it, K + I/C loses its I/C to rounding
+WILD_SHARE = 0.02  # the most rows that can be wild; any more are a part of the population
+FEWEST_ROWS = 10  # to tell a wild row from the others
+IN_ONE_GROUP = 25.0  # wild, if it outweighs all nearer rows this many times in any one group
+IN_THE_MEAN = 0.2  # or holds this share of the squared deviations, on average over the groups
 
 
 @contextmanager
@@ -76,15 +75,11 @@ def _fault(column: pd.Series) -> str | None:
     return None
 
 
-WILD_SHARE = 0.02  # the most rows that can be wild; any more are a part of the population
-FEWEST_ROWS = 10  # to tell a wild row from the others
-IN_ONE_GROUP = 25.0  # wild, if it outweighs all nearer rows this many times in any one group
-IN_THE_MEAN = 0.2  # or holds this share of the squared deviations, on average over the groups
-
-
 def find_wild_rows(features: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """True for each row that would decide the spread almost alone.
 
+    Such a row would shrink the differences between the others to nothing. A robust scale such as
+    the interquartile range would not do: it is 0 for a rare category, and changes every start.
     `groups` numbers the columns, and those with one number share one scale of the metric.
     """
     n_rows = len(features)

@@ -20,7 +20,7 @@ def available_bytes() -> float:
 
 def _cgroup_limits() -> Iterator[int]:
     """The memory limits of this process's cgroup and of each one above it, in v2 or v1."""
-    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
+    for line in OWN_CGROUPS.read_text("utf-8").splitlines() if OWN_CGROUPS.exists() else ():
         _, controllers, path = line.split(":", 2)
         if not controllers:
             root, name = CGROUP_ROOT, "memory.max"
@@ -31,7 +31,7 @@ def _cgroup_limits() -> Iterator[int]:
         own = Path(path.lstrip("/"))
         for group in own, *own.parents:
             with suppress(OSError, ValueError):  # hidden from a container, or the limit is "max"
-                yield int((root / group / name).read_text())
+                yield int((root / group / name).read_text("utf-8"))
 
 
 def peak_memory_gb() -> float:

@@ -1,14 +1,4 @@
-"""The smoothed validation error as a function of L and C, and its descent (notebook 13).
-
-The optimiser's variables θ = (u, s, A) are all 0 at the start:
-
-    C = C_0 exp(u),    L = exp(s) (L_0 + reach∘sinh A),    penalty = λ (|A|² + (u² + s²) / 100).
-
-So the shape of the metric is held near the start, while its size and C are nearly free. The sinh
-leaves small changes as they are and makes large ones cheaper, so that one feature can grow to many
-times the others if the evidence is strong. u and s pass through a tanh that bounds them, which
-keeps K + I/C invertible with duplicate rows.
-"""
+"""The smoothed validation error as a function of L and C, and its descent (notebook 13)."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,6 +10,11 @@ from scipy.special import expit
 
 from simadapt.svml.metrics import Metric, to_kernel
 from simadapt.svml.svm import solve_svm
+
+OPTIMIZERS = {"lbfgs": "L-BFGS-B", "cg": "CG"}
+LOG_BOUNDS = np.log([1e4, 1e2])  # the factors by which C and the size of L can change
+SIZE_PENALTY = 0.01
+LARGEST_CHANGE = 8.0  # of an entry of A; it keeps a wild trial step from overflowing
 
 
 class Fold(NamedTuple):
@@ -104,12 +99,6 @@ class ValidationLoss:
         return expit(-self.steepness * margins)
 
 
-OPTIMIZERS = {"lbfgs": "L-BFGS-B", "cg": "CG"}
-LOG_BOUNDS = np.log([1e4, 1e2])  # the factors by which C and the size of L can change
-SIZE_PENALTY = 0.01
-LARGEST_CHANGE = 8.0  # of an entry of A; it keeps a wild trial step from overflowing
-
-
 class Descent(NamedTuple):
     L: np.ndarray
     C: float
@@ -117,7 +106,17 @@ class Descent(NamedTuple):
 
 
 class PenalisedLoss:
-    """θ -> the objective and its gradient. It keeps a record of every θ that it is asked about."""
+    """θ -> the objective and its gradient. It keeps a record of every θ that it is asked about.
+
+    The optimiser's variables θ = (u, s, A) are all 0 at the start:
+
+        C = C_0 exp(u),  L = exp(s) (L_0 + reach∘sinh A),  penalty = λ (|A|² + (u² + s²) / 100).
+
+    So the shape of the metric is held near the start, while its size and C are nearly free. The
+    sinh leaves small changes as they are and makes large ones cheaper, so that one feature can grow
+    to many times the others if the evidence is strong. u and s pass through a tanh that bounds
+    them, which keeps K + I/C invertible with duplicate rows.
+    """
 
     def __init__(self, loss: ValidationLoss, start_C: float, strength: float) -> None:
         self.loss, self.start_C = loss, start_C

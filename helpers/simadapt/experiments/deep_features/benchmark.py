@@ -1,7 +1,4 @@
-"""One image set from start to finish: train and cache the network, fit the SVMs, and score them.
-
-This is a module of its own so that the weights outlive a change to the code that scores them.
-"""
+"""One image set from start to finish: train and cache the network, fit the SVMs, and score them."""
 
 import io
 import time

@@ -18,6 +18,8 @@ from simadapt.datasets import things
 from simadapt.experiments.deep_features.benchmark import against_svml
 from simadapt.svml.estimator import SVML
 
+SETTINGS: dict[str, Any] = {"fewest_members": 40, "seed": 0}
+
 
 def compare_widths(
     category: str, sources: Mapping[str, np.ndarray], labels: np.ndarray, seed: int
@@ -64,9 +66,6 @@ def _one_half(
     growth = (learned.scales_ / start.scales_) ** 2
     shares = dict(zip((f"share_{g}" for g in learned.groups_), growth / growth.sum(), strict=True))
     return [*rows, row("no-steps", start, features), row("svml", learned, features) | shares]
-
-
-SETTINGS: dict[str, Any] = {"fewest_members": 40, "seed": 0}
 
 
 def compute(n_jobs: int) -> dict[str, pd.DataFrame]:

@@ -19,7 +19,7 @@ from sklearn.utils import gen_batches
 from simadapt.svml.autoencoder import StackedDenoisingAutoencoder
 from simadapt.svml.estimator import SVML
 
-# A gentle sigmoid is a poor stand-in for errors of a few per cent. With a steepness of 5 the pixel
+# A gentle sigmoid is a poor surrogate for errors of a few per cent. With a steepness of 5 the pixel
 # SVM, the baseline, picks a wide kernel and makes twice as many errors on rectangles.
 SVML_SETTINGS = {"steepness": 50.0, "C": 30.0, "regularisation": 1.0, "tol": 1e-3, "max_iter": 20}
 MAX_DESCENT_ROWS = 3000  # training rows of the SVM whose validation loss is descended

@@ -1,4 +1,4 @@
-"""SVML against its controls and rivals on labelled tables (notebooks 12 to 14)."""
+"""SVML against its controls and baselines on labelled tables (notebooks 12 to 14)."""
 
 from simadapt.experiments.svml._benchmark import (
     by_split,

@@ -121,8 +121,9 @@ def compare(results: pd.DataFrame, pairs: Sequence[tuple[str, str]]) -> pd.DataF
     """For each pair: the first method's error minus the second's, averaged over the sets.
 
     `low` and `high` are a 95% interval for these very sets, from the corrected variance of each;
-    a set with one split has none. `across_low` and `across_high` take the sets as a sample of
-    others like them. `clearly_better` and `clearly_worse` count sets whose own interval excludes 0.
+    a set with one split has none. `across_low` and `across_high` are a t interval over the sets'
+    means. It is too narrow for other sets if these agree by luck, so quote the wider of the two.
+    `clearly_better` and `clearly_worse` count the sets whose own interval excludes 0.
     """
     errors = by_split(results)
     rows = []

@@ -1,8 +1,4 @@
-"""SVML's controls and rivals, as jobs of a sweep. The talk's own algorithm is among them.
-
-It has one validation split, the penalty λ|L - L_0|², conjugate gradient and early stopping. We do
-not have their λ or the proportions of their split, so `defaults.compare_talk_settings` chose them.
-"""
+"""SVML's controls and baselines, the talk's own algorithm among them, as jobs of a sweep."""
 
 import time
 import warnings
@@ -23,11 +19,17 @@ from simadapt.svml._neighbour_metrics import itml, lmnn
 from simadapt.svml.estimator import SVML
 from simadapt.svml.objective import LOG_BOUNDS, Fold, PenalisedLoss, ValidationLoss
 
-STRENGTH, PARTS = 0.1, 2
+STRENGTH, PARTS = 0.1, 2  # not in the talk, so `compare_talk_settings` chose them
+MAX_ROWS = 2000  # NCA and LMNN visit every pair of rows at every step
+FOLDS = 1  # so the Euclidean SVM to compare with is "SVM 1-fold"
+NEIGHBOURS = (1, 3, 7, 15, 31)
 
 
 def talk_svml(seed: int, strength: float = STRENGTH, parts: int = PARTS) -> SVML:
-    """For standardised features. One of `parts` is held out, and a third of that only watches."""
+    """One validation split, the penalty λ|L - L_0|², conjugate gradient and early stopping.
+
+    For standardised features. One of `parts` is held out, and a third of that decides when to stop.
+    """
     return _OneSplitSVML(
         regularisation=strength, cv=parts, optimizer="cg", early_stopping=1 / 3, random_state=seed
     )
@@ -69,10 +71,6 @@ class _OneSplitSVML(SVML):
         return PlainPenalty(loss, self.C, self.regularisation)
 
 
-MAX_ROWS = 2000  # NCA and LMNN visit every pair of rows at every step
-FOLDS = 1  # so the Euclidean SVM to compare with is "SVM 1-fold"
-NEIGHBOURS = (1, 3, 7, 15, 31)
-
 METRIC_LEARNERS: dict[str, Callable[[np.ndarray, np.ndarray, int], np.ndarray]] = {
     "Euclidean": lambda features, labels, seed: np.eye(features.shape[1]),
     "ITML": itml,
@@ -89,7 +87,7 @@ def two_step(
     """One job of a sweep: a metric, then k-NN and an SVM on top of it, on one split.
 
     The metric and the classifier's settings come from at most MAX_ROWS training rows, and the
-    classifier is then trained on all of them. The Euclidean SVM is `svml_search`'s job.
+    classifier is then trained on all of them. The Euclidean SVM is `euclidean_svm`'s job.
     """
     data = scaled_split(features, labels, split)
     sample, sample_labels = data.train[:MAX_ROWS], data.train_labels[:MAX_ROWS]  # already shuffled

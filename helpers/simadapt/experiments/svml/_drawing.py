@@ -59,9 +59,9 @@ def plot_pairs(pairs: pd.DataFrame, method: str, ax: Axes) -> None:
     own = pairs[pairs["method"] == method]
     heights = np.arange(len(own))
     ax.axvline(0, color=LIGHT_GREY)
-    ax.hlines(heights, own["low"], own["high"], BLUE, lw=4, label="for these tables")
+    ax.hlines(heights, own["low"], own["high"], BLUE, lw=4, label="from the splits of each table")
     across = own["across_low"], own["across_high"]
-    ax.hlines(heights + 0.25, *across, BLACK, lw=1, label="for others like them")
+    ax.hlines(heights + 0.25, *across, BLACK, lw=1, label="from the tables' means")
     ax.plot(own["difference"], heights, "o", color=BLACK)
     ax.set_yticks(heights, own["against"])
     ax.set_xlabel(f"error of {method} minus that of the other (points); left favours {method}")

@@ -17,6 +17,9 @@ from simadapt.reading.labelled import read_labelled
 from simadapt.svml.estimator import SVML
 
 Problem = tuple[np.ndarray, np.ndarray]
+XOR_ROWS = 500
+MOST_ROWS = 2500  # leaves 2,000 training rows, on which a grid search takes seconds
+FEWEST_ROWS, FEWEST_IN_A_CLASS = 60, 10  # for five folds, and for 31 neighbours
 
 
 def xor(n_rows: int, seed: int, n_features: int = 20) -> Problem:
@@ -90,12 +93,9 @@ GENERATORS: dict[str, Callable[[int, int], Problem]] = {
 }
 
 
-ROWS = 500
-
-
 def xor_trial(seed: int) -> pd.DataFrame:
     """One job of a sweep: each method's error, and for SVML each feature's share of M's trace."""
-    data = scaled_split(*xor(ROWS, seed), seed)
+    data = scaled_split(*xor(XOR_ROWS, seed), seed)
     search = grid_search(data.train.shape[1], 5, seed)
     rows = [{"seed": seed, "method": "SVM 5-fold"} | measure(search, data)]
     for metric in "diagonal", "full":
@@ -105,10 +105,6 @@ def xor_trial(seed: int) -> pd.DataFrame:
         result |= {f"share_{column + 1}": share for column, share in enumerate(shares)}
         rows.append({"seed": seed, "method": f"SVML {metric}"} | result)
     return pd.DataFrame(rows)
-
-
-MOST_ROWS = 2500  # leaves 2,000 training rows, on which a grid search takes seconds
-FEWEST_ROWS, FEWEST_IN_A_CLASS = 60, 10  # for five folds, and for 31 neighbours
 
 
 def load_problem(dataset: str, label: str = "") -> LabelledData:

@@ -17,6 +17,8 @@ from sklearn.svm import SVC
 from simadapt.svml.estimator import SVML
 
 TEST_SHARE = 0.2
+COSTS = (0.1, 1, 10, 100)
+GAMMA_FACTORS = (1 / 16, 1 / 4, 1, 4, 16)  # times scikit-learn's default for standardised features
 
 
 class Split(NamedTuple):
@@ -61,10 +63,6 @@ def measure(model: Any, split: Split) -> dict[str, float]:
     seconds = fit_seconds(model, split.train, split.train_labels)
     wrong = model.predict(split.test) != split.test_labels
     return {"error_percent": 100 * float(wrong.mean()), "cpu_seconds": seconds}
-
-
-COSTS = (0.1, 1, 10, 100)
-GAMMA_FACTORS = (1 / 16, 1 / 4, 1, 4, 16)  # times scikit-learn's default for standardised features
 
 
 def grid_search(n_features: int, folds: int, seed: int) -> GridSearchCV:

@@ -12,10 +12,11 @@ assert before < 0.65 and after > 0.95
 # %% after c024
 assert pull_and_push(learned["LMNN"], targets) < pull_and_push(np.eye(2), targets)
 
-# %% after c031
+# %% after c030
 errors = {method: knn_error(metric) for method, metric in learned.items()}
 assert max(errors["NCA"], errors["ITML"]) < 2 < errors["LMNN"] < knn_error(np.eye(2)) / 2
-assert strays.any()
+across = (Z[:, 0] - Z[:, 1]) / np.sqrt(2)
+assert (np.abs(across[targets] - across[:, None]) > 0.3).any()
 
 # %% after c038
 assert (here < 45).all(axis=None)

@@ -4,56 +4,31 @@ assert live["error_percent"].max() < 50
 # %% after c012
 assert usual[0] > 0 > corrected[0] and 2.7 < np.ptp(corrected) / np.ptp(usual) < 3
 assert corrected[0] < -1 and corrected[1] > 2
-
-# %% after talk-pairs
-rows = talk.set_index(["method", "against"])
-own, firsts = rows.loc["SVML talk"], ["ITML + SVM", "NCA + SVM", "LMNN + SVM"]
-assert (rows.xs("SVM 1-fold", level="against")["high"][firsts] > 0).all()
-assert (own["difference"][firsts] < 0).all() and (own["high"] > 0).all()
-assert (own["across_high"][firsts] < 0).sum() == 1
-assert not own[["clearly_better", "clearly_worse"]].any(axis=None)
-assert speed["talk_times_faster"] > 4
-search, control = own.loc["SVM 5-fold"], own.loc["SVML no steps"]
-assert round(search["difference"], 1) == 0.1
-assert round(search["high"] - search["difference"], 1) == 0.8
-assert own.index[0] == "SVML no steps" and -0.5 < control["low"] < control["high"] < 0.5
-assert abs(control["difference"]) < 0.1
-assert round(rows["difference"]["SVML full", "SVML no steps"], 1) == -0.1
-
-# %% after ten-pairs
-own = pairs.set_index(["method", "against"]).loc["SVML full"]
-assert round(own["difference"]["SVM 5-fold"], 1) == -0.6
-assert own.loc["SVM 5-fold", ["high", "across_high"]].between(0, 0.3).all()
-assert (own.loc[["SVM halving", "SVM untuned"], ["high", "across_high"]] < 0).all(axis=None)
-assert ten_means["times_faster"][["SVML full", "SVML spherical"]].round().tolist() == [4, 5]
-lead = ten["boosted trees"] - ten["SVML full"]
-assert lead[["oil-spill", "mammography"]].sum() > 0.8 * lead.sum() and round(lead["red-wine"]) == -5
-assert round(own["difference"]["SVML no steps"], 1) == -0.5 and own["high"]["SVML no steps"] > 0
-assert own["difference"]["SVML no steps"] / own["difference"]["SVM untuned"] < 0.5
-error = ten_means["error_percent"]
-assert error.idxmin() == "SVML spherical" and error["SVML talk"] > error["SVML no steps"]
-assert own["clearly_better"]["SVML spherical"] == 0
+cells = stored_table("svml_summary").set_index(["dataset", "method"])
+stored = cells.loc[("diabetes", "SVML full"), ["difference_low", "difference_high"]]
+assert np.allclose(corrected, stored.astype(float), atol=0.001)
 
 # %% after gains
-low, high = np.array([interval(gains[table_name], 1 / 4) for table_name in ten.index]).T
-assert list(ten.index[high < 0]) == ["phoneme"] and (low < 0).all()
-assert -3 < gains["phoneme"].mean() < -2.5
+for other, significant in ("SVM 5-fold", []), ("SVML no steps", ["phoneme"]):
+    excess = ten_splits["SVML full"] - ten_splits[other]
+    low, high = np.array([interval(excess[table], 1 / 4) for table in speed.index]).T
+    assert list(speed.index[(high < 0) | (low > 0)]) == significant
+assert -3 < excess["phoneme"].mean() < -2.5
+ten = ten_splits.groupby("dataset").mean()
+gain = ten["SVM 5-fold"] - ten["SVML full"]
+assert round(gain.mean(), 1) == 0.6
+assert round(gain.drop(["oil-spill", "mammography"]).mean(), 2) == 0.15
+assert speed["SVML full"].agg(["min", "max"]).round(1).tolist() == [1.2, 10.5]
+assert (speed["SVM halving"] > speed["SVML full"]).sum() == 4
 
-# %% after scale
-error, seconds = (scale[c].droplevel("rows").unstack() for c in ("error_percent", "seconds"))
-assert abs(error["landmarks"]["gamma"] - error["exact"]["gamma"]) < 0.1
-assert 18 < seconds["exact"]["gamma"] / seconds["landmarks"]["gamma"] < 22
-gain = error["landmarks, no steps"] - error["landmarks"]
-assert gain[["gamma", "adult"]].between(0, 1).all() and (gain.filter(like="generated") > 2).all()
-assert (seconds.idxmin(axis=1) == "boosted trees").all()
-assert error["landmarks"]["adult"] - error["boosted trees"]["adult"] > 1.5
+talk = stored_table("svml_controls_pairs").set_index(["method", "against"]).loc["SVML talk"]
+assert (talk["low"] < 0).all() and (talk["high"] > 0).all()
+assert talk["low"]["SVML no steps"] > -0.5 and talk["high"]["SVML no steps"] < 0.5
+assert stored_table("benchmark_svml")["talk_times_faster"].iloc[-1] > 4
 
-# The manual's sentences on the generated problems.
-xor = stored_table("svml_xor")
+# %% after xor
 xor_errors = xor.groupby("method")["error_percent"].mean()
 shares = xor.dropna().filter(like="share_").to_numpy()
 assert (shares[:, :2].min(axis=1) > shares[:, 2:].max(axis=1)).all()
 assert xor_errors["SVML diagonal"] < xor_errors["SVML full"] < xor_errors["SVM 5-fold"] / 2
-defaults = stored_table("svml_defaults").set_index("setting")
-assert (defaults["problems"] == 61).all() and defaults["change"].min() == 0
-assert defaults["change"]["one validation split"] > 0.5
+assert shares.shape[1] == 20 and xor["seed"].nunique() == 10

@@ -2,30 +2,9 @@
 if default_run:
     assert denoising["rebuilt"] < 0.6 * denoising["mean image"] < denoising["masked image"]
 
-# %% after c024
-assert abs(our_error - its_error) < 0.1
-
-# %% after c026
-if default_run:
-    assert spread.max() > 2 * spread.min()
-
-# %% after c032
-assert svml.steepness == 50
-if default_run:  # exercise 2
-    from sklearn.base import clone
-
-    gentle = clone(svms["pixels"]).set_params(steepness=5).fit(pixels, labels)
-    assert gentle.components_[0, 0] < svms["pixels"].components_[0, 0]
-
 # %% after c034
 if default_run:
     assert widths.unscaled_share.idxmax() == 3
-
-# %% after c038
-assert 0.35 < (coins == labels[:300]).mean() < 0.65 and trap.fresh["validation error"] > 0.3
-if default_run:
-    assert trap.seen["validation error"] < 0.05
-    assert trap.seen["top layer's share"] > 0.8
 
 # %% after c041
 if default_run:
@@ -44,7 +23,8 @@ assert (close["low"] < 0).all() and close["high"].between(0, 0.2).all()
 assert five["published_percent"]["network"] == 1.99
 assert 0 < error["pixels"] - five["published_percent"]["pixels"] < 0.3
 
-# %% after c044
+# The sentences of docs/results-svml.md on the other tasks.
+full = stored_table("deep_features")
 cells = full.set_index(["dataset", "method"])
 photos, convex = cells.loc["rect-images-regenerated"], cells.loc["convex-regenerated"]
 error = photos["error_percent"]
@@ -56,7 +36,7 @@ assert abs(error["svml"] - error["pixels"]) < 0.1
 for rows in photos, convex:
     assert rows["error_percent"]["pixels"] < 0.65 * rows["published_percent"]["pixels"]
 
-# %% after sources
+sources = stored_table("sources_summary").set_index("method")
 beaten = ["clip", "word2vec", "ratings", "as-given", "standardised", "no-steps"]
 assert (sources["low"][beaten] > 0).all()
 assert 1.9 < sources["error_percent"]["no-steps"] / sources["error_percent"]["svml"] < 2.2

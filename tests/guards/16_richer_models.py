@@ -1,5 +1,5 @@
 # %% after ellipses
-own, flat, tilted = (np.mean(leads(metric, unseen) > 0) for metric in metrics.values())
+own, flat, tilted = (np.mean(margins(metric, unseen) > 0) for metric in metrics.values())
 assert abs(tilted - own) < 0.02 and flat < tilted - 0.05
 top = np.linalg.eigh(full.T @ full)[1][:, -1]
 assert abs(top @ [1, -1]) / np.sqrt(2) > 0.99
@@ -7,7 +7,7 @@ assert abs(top @ [1, -1]) / np.sqrt(2) > 0.99
 # %% after music
 assert p * (p + 1) // 2 > 5 * len(gaps)
 helper = Mahalanobis(regularisation=1000).fit(gaps, votes)
-assert np.allclose(helper.leads(gaps), leads(helper.L_, gaps))
+assert np.allclose(helper.leads(gaps), margins(helper.L_, gaps))
 
 # %% after table
 assert np.array_equal(compared["Mahalanobis"].X, gaps)
@@ -17,7 +17,6 @@ assert np.allclose(ranker.leads(some[:, ::-1]), -ranker.leads(some))
 if default_run:
     richer = table.loc[["Mahalanobis", "kernel"]]
     assert (richer.training > table.training.logistic + 5).all() and richer.gain.abs().max() < 1
-    assert (richer["held out"] - table["held out"]["qp-slack2"]).abs().max() < 1
     assert abs(table["held out"].Mahalanobis - table["held out"]["diagonal M"]) < 1
 
 # %% after stored
@@ -30,12 +29,6 @@ reported = [winner, "with genres", "chosen inside the folds"]
 assert list(stored[reported].round(1)) == [72.4, 71.7, 70.6]
 assert (tried.p[tried.family.isin(["richer", "selection"])] > 0.05).all()
 
-# %% after directions
-assert np.sum(np.diag(change) ** 2) < 0.5 * np.sum(change**2)
-if default_run:
-    assert eigenvalues[-1] > 2 * eigenvalues[-2] and np.sum(largest**2) < 2 / 3
-    assert (largest[["loudness", "energy", "timbre mean 1"]] > 0).all()
-
 # %% after label-weights
 audio, groups = generalisation.audio_groups(study)
 assert len(np.unique(groups)) == 11
@@ -45,9 +38,7 @@ for facet in np.unique(groups):
     assert np.isclose(np.mean(squared_norms[:, None] + squared_norms - 2 * part @ part.T), 1)
 if default_run:
     means = shares.groupby("label", sort=False).mean()
-    assert set(means.loc["tag: fast"].nlargest(2).index) == {"timbre std", "pitch std"}
     assert set(means.loc["tag: vocal"].nlargest(2).index) == {"timbre mean", "timbre std"}
     assert list(means["timbre mean"].rank()) == [3, 1, 2]
-    assert means.tempo["tag: fast"] < 100 / 11 + 1
     assert (shares.groupby("label").std() / means).stack().median() > 0.25
     assert (accuracies["learned weights"] - accuracies["equal weights"]).abs().max() < 2

@@ -32,6 +32,7 @@ EXPERIMENTS = {  # the name on the command line, and the module
     "sources": "deep_features.sources",
     "report": "report.full_size",
     "features": "features.full_size",  # last, because it needs the extra `encoders`
+    "ratings": "ratings",
 }
 
 

@@ -86,7 +86,8 @@ def noise_ceiling(triples: Trials) -> Columns:
 def _estimate(ballots: Ballots, options: int) -> tuple[float, float]:
     """The ceiling and its standard error, if questions' shares follow a symmetric Dirichlet.
 
-    For two options that is the beta-binomial model. The prior is flat over the ceiling.
+    For two options that is the beta-binomial model. The estimate is the likeliest, and its error is
+    taken under a flat prior on the ceiling.
     """
     counts = vote_counts(ballots.question, ballots.option, ballots.independent)
     counts = np.sort(counts[np.unique(ballots.question, return_index=True)[1]])[:, -options:]
@@ -95,9 +96,10 @@ def _estimate(ballots: Ballots, options: int) -> tuple[float, float]:
     each = (special.gammaln(alpha[..., None] + patterns) - special.gammaln(alpha[..., None])).sum(2)
     each -= special.gammaln(options * alpha + patterns.sum(1)) - special.gammaln(options * alpha)
     ceilings = _largest_shares(options)
-    belief = special.softmax(each @ times + np.log(np.maximum(-np.gradient(ceilings), 1e-12)))
-    mean = belief @ ceilings
-    return float(mean), float(np.sqrt(belief @ (ceilings - mean) ** 2))
+    fit = each @ times
+    best = ceilings[fit.argmax()]
+    belief = special.softmax(fit + np.log(np.maximum(-np.gradient(ceilings), 1e-12)))
+    return float(best), float(np.sqrt(belief @ (ceilings - best) ** 2))
 
 
 @cache

@@ -123,11 +123,9 @@ def on_combination(table: pd.DataFrame) -> list[str]:
     exponent, saturation = (Estimate(*row) for row in table.to_numpy())
     found, logs = [], np.log(exponent)
     if _very_clearly(Estimate(*logs)) or _very_clearly(Estimate(*-logs[[0, 2, 1]])):
-        found.append(
-            "the exponent is {:.1f} ({:.1f} to {:.1f}), where 1 is a sum".format(*exponent)
-        )
+        found.append(f"the exponent is {_with_interval(exponent)}, where 1 is a sum")
     if _very_clearly(saturation):
-        found.append("large differences saturate, at {:.1f} ({:.1f} to {:.1f})".format(*saturation))
+        found.append(f"large differences saturate, at {_with_interval(saturation)}")
     return [f"The facets do not simply add up: {', and '.join(found)}."] if found else []
 
 
@@ -149,16 +147,16 @@ def on_weights(
     warnings, triplets = [], given.unit.max() + 1
     if triplets < (enough := max(FEWEST_FOR_WEIGHTS, TRIPLETS_PER_FACET * len(weights))):
         warnings.append(
-            f"Too few judgments: these facets call for at least {enough:,} distinct {given.kind.units}, "
-            f"and the study has {triplets:,}."
+            f"Too few judgments: these facets call for at least {enough:,} distinct "
+            f"{given.kind.units}, and the study has {triplets:,}."
         )
     if (weights < 0).any():
         warnings.append("Some weights are negative, so this is not a distance.")
     rows = (answers or given).X.reshape(-1, len(weights))
     if (rows.min(axis=0) >= 0).any() and (share := parked_share(rows, weights)) > 0.5:
         warnings.append(
-            f"{share:.0%} of the weight is on facets that no judgment contradicts, so its size there "
-            "is not measured."
+            f"{share:.0%} of the weight is on facets that no judgment contradicts, so its size "
+            "there is not measured."
         )
     if len(twins):
         pairs = [f"{a!r} and {b!r} (correlation {r:.2f})" for a, b, r in twins.to_numpy()]
@@ -261,6 +259,10 @@ def _best_of_facets(scores: Scores) -> str:
 def _very_clearly(estimate: Estimate) -> bool:
     """Above 0 by about three standard errors."""
     return bool(estimate.percent > 1.5 * (estimate.high - estimate.percent))
+
+
+def _with_interval(estimate: Estimate) -> str:
+    return "{:.1f} ({:.1f} to {:.1f})".format(*estimate)
 
 
 def _p_value(p: float) -> str:

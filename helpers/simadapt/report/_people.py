@@ -71,20 +71,26 @@ def people_differ(trials: Trials, v: np.ndarray) -> float:
     If so, each person's gradients sum to about 0. The test adds up the squares of those sums, and
     compares them with what the gradients' own scatter would give, by Satterthwaite's approximation.
     """
-    people = [_taste(trials[rows], v).gradients for rows in trials.by_subject().values()]
-    people = [own for own in people if len(own) > 1]
-    if len(people) < 2 or not any(own.any() for own in people):
+    tastes = [_taste(trials[rows], v) for rows in trials.by_subject().values()]
+    tastes = [one for one in tastes if len(one.gradients) > 1]
+    if len(tastes) < 2 or not any(one.gradients.any() for one in tastes):
         return np.nan
+    # The common weights were fitted with one sharpness for all. A Newton step corrects for that.
+    gradients, hessians = _in_common_units(tastes)
+    step = np.linalg.lstsq(hessians.sum(axis=0), -gradients.sum(axis=0), rcond=1e-9)[0]
+    people = [
+        one.gradients + one.sharpness * one.hessian @ step / len(one.gradients) for one in tastes
+    ]
     pooled = np.vstack(people)
     sizes, axes = np.linalg.eigh(pooled.T @ pooled)
     kept = sizes > 1e-9 * sizes.max()
-    whitening, centre = axes[:, kept] / np.sqrt(sizes[kept]), pooled.mean(axis=0)
+    whitening = axes[:, kept] / np.sqrt(sizes[kept])
     found = mean = variance = 0.0
     for own in people:
-        u, rest = (own - centre) @ whitening / np.sqrt(len(own)), 1 - len(own) / len(pooled)
+        u, rest = own @ whitening / np.sqrt(len(own)), 1 - len(own) / len(pooled)
         lengths = (u**2).sum(axis=1)
         found += (u.sum(axis=0) ** 2).sum()
-        mean += rest * lengths.sum()
+        mean += rest * lengths.sum() * len(own) / max(len(own) - 2, 1)  # a scale was fitted
         variance += 2 * rest * (((u.T @ u) ** 2).sum() - lengths @ lengths)
     if variance <= 0:
         return np.nan
@@ -120,8 +126,7 @@ def _permutation_test(trials: Trials, group: np.ndarray, v: np.ndarray, seed: in
     cells = frame.groupby(["subject", "group"], sort=False).indices
     tastes = [_taste(trials[rows], v) for rows in cells.values()]
     sizes = typical_size(trials.X)
-    gradients = np.array([one.sharpness * one.gradients.sum(axis=0) for one in tastes])
-    hessians = np.array([one.sharpness**2 * one.hessian for one in tastes])
+    gradients, hessians = _in_common_units(tastes)
     people, labels = pd.factorize(pd.Series([key[0] for key in cells]))[0], [k[1] for k in cells]
     members = np.eye(max(labels) + 1)[labels]
     # The weights' sum is fixed, so a change lies in this subspace. The ridge is the learner's.
@@ -145,6 +150,12 @@ def _permutation_test(trials: Trials, group: np.ndarray, v: np.ndarray, seed: in
         spreads.append(spread(members[np.lexsort([rng.random(len(cells)), strata])[home]]))
     scaled = spreads / np.maximum(np.mean(spreads, axis=0), 1e-12 * np.max(spreads) + 1e-300)
     return (scaled.max(axis=1)[:, None] >= scaled[0] * (1 - 1e-9)).mean(axis=0)
+
+
+def _in_common_units(tastes: list[Taste]) -> tuple[np.ndarray, np.ndarray]:
+    """Each person's gradient and Hessian for a change of the common coefficients."""
+    gradients = np.array([one.sharpness * one.gradients.sum(axis=0) for one in tastes])
+    return gradients, np.array([one.sharpness**2 * one.hessian for one in tastes])
 
 
 def _taste(own: Trials, v: np.ndarray) -> Taste:

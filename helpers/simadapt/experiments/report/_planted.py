@@ -5,10 +5,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from simadapt.analysis._weight_intervals import bootstrap_intervals, logistic_intervals
 from simadapt.learners.logistic import Logistic
 from simadapt.report._analysis import analyse
+from simadapt.report._ceiling import noise_ceiling
+from simadapt.report._conclusions import GROUPS_DIFFER, PEOPLE_DIFFER
+from simadapt.report._people import groups_table, people_differ
+from simadapt.report._scores import ESTIMATE, LOWER, UPPER, Scores
 from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 from simadapt.studies.study import Study
 
@@ -49,6 +54,7 @@ def planted_study(
     first_option: float = 0.0,
     options: int = 0,
     chosen: int = 1,
+    as_triplets: bool = False,
     rated: bool = False,
     disagreement: float = DISAGREEMENT,
     carefulness: float = 0.0,
@@ -58,11 +64,11 @@ def planted_study(
     `withheld` is the weight of the column "hidden", which is in no facet; it may correlate with
     the last facet. With `population_scale` people go by the raw values, so the weights are true of
     the population of items and not of this sample. Each subject's weights scatter around `weights`
-    by `disagreement`, and their log-sharpness by `carefulness`. The facets combine in one of `WAYS`.
+    by `disagreement`, and their log-sharpness by `carefulness`. Facets combine in one of `WAYS`.
     On the share `first_option` of triplets, people just take the first option.
 
-    With `options`, `chosen` of so many are ranked. If `rated`, pairs get whole numbers on each
-    subject's own scale.
+    With `options`, `chosen` of so many are ranked, and perhaps given `as_triplets`. If `rated`,
+    pairs get whole numbers on each subject's own scale.
     """
     names = [f"facet {f + 1}" for f in range(len(weights))]
     values = rng.normal(size=(items, len(names) + 1))
@@ -99,6 +105,9 @@ def planted_study(
         judgments = _triplets(shown, oddness, anchored=anchored)
     if subjects:
         judgments["subject"] = subject
+    if as_triplets:  # as `from_ranking` gives them, with nothing to mark a trial
+        ranked = Study(pd.DataFrame(index=range(items)), judgments).answers()
+        judgments = pd.DataFrame(ranked.positions, columns=TRIPLE)
     table = pd.DataFrame(values, columns=[*names, "hidden"]).rename_axis("id")
     return Study(table, judgments, names, name="simulated study")
 
@@ -191,3 +200,42 @@ def withheld_job(design: str, settings: Mapping[str, Any], seed: int) -> pd.Data
         row["position_flagged"] = flags[1] == "one position"
         row["others_flagged"] = (flags.drop([0, 1]) != "").mean()
     return pd.DataFrame([row])
+
+
+def people_job(
+    design: str, settings: Mapping[str, Any], seeds: Sequence[int], other: Sequence[float] | None
+) -> pd.DataFrame:
+    """Whether people and groups are found to differ. A third are a group, with `other` weights."""
+    rows = []
+    for seed in seeds:
+        study = planted_study(np.random.default_rng(seed), **settings)
+        group = study.judgments.subject % 3 == 0
+        if other:
+            changed = {**settings, "weights": other}
+            study.judgments[group] = planted_study(np.random.default_rng(seed), **changed).judgments
+        trials = study.trials()
+        v = trials.fit(Logistic()).coef_
+        groups = groups_table(study, trials, group.to_numpy()[trials.row], v, seed)
+        found = people_differ(trials, v) < PEOPLE_DIFFER, groups.p.min() < GROUPS_DIFFER
+        rows.append([design, *(100.0 * one for one in found)])
+    return pd.DataFrame(rows, columns=["design", "people_differ", "groups_differ"])
+
+
+def ceiling_job(options: int, voters: int, spread: float, studies: int) -> pd.DataFrame:
+    """The noise ceiling of 500 questions whose log-odds are normal, which no Dirichlet's are."""
+    rows, shown = [], np.arange(1500).reshape(-1, 3)
+    for rng in map(np.random.default_rng, range(studies)):
+        shares = softmax(rng.normal(0, spread, (len(shown), options)), axis=1)
+        votes = rng.multinomial(voters, shares)
+        table = pd.DataFrame(np.hstack([shown, votes]), columns=ITEMS + VOTES[:options])
+        layout = {"anchor": ITEMS[0], "options": ITEMS[1:], "votes": VOTES[:2]}
+        answers = Study(None, table, layout=layout if options == 2 else None).answers()
+        scores = Scores(pd.DataFrame(noise_ceiling(answers)), answers.votes, answers.unit, np.inf)
+        lower, estimate, upper = (
+            scores.estimate(scores.table[c]) for c in (LOWER, ESTIMATE, UPPER)
+        )
+        truth = 100 * shares.max(axis=1).mean()
+        held = 100.0 * (estimate.low <= truth <= estimate.high)
+        rows.append([truth, lower.percent, estimate.percent, upper.percent, held])
+    means = pd.DataFrame(rows, columns=["truth", "lower", "estimate", "upper", "held"]).mean()
+    return pd.DataFrame([{"options": options, "voters": voters, **means}])

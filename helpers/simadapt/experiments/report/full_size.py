@@ -8,7 +8,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from simadapt.analysis.sweeps import sweep
-from simadapt.experiments.report._planted import coverage_job, withheld_job
+from simadapt.experiments.report._planted import (
+    WAYS,
+    ceiling_job,
+    coverage_job,
+    people_job,
+    withheld_job,
+)
 from simadapt.experiments.report._public import (
     direction_job,
     materials_job,
@@ -17,7 +23,7 @@ from simadapt.experiments.report._public import (
 )
 from simadapt.experiments.things.scores import FOLDS, summarise
 from simadapt.report._figures import plot_ladder
-from simadapt.report._scores import LEARNED
+from simadapt.report._scores import EXTENDED, LEARNED, MINKOWSKI
 from simadapt.studies.materials import load_materials
 from simadapt.studies.things import load_things
 
@@ -42,19 +48,41 @@ WITHHELD: dict[str, dict[str, Any]] = {
     "weight 2; correlated": {"answers": 3000, "withheld": 2, "withheld_correlation": 0.6},
     "weight 2; 1000 anchored": {"answers": 1000, "withheld": 2, "anchored": True},
 }
+THREE_FACETS: dict[str, Any] = {"answers": 6000, "weights": [3, 2, 1], "items": 45}
+COMPLETE = {way: THREE_FACETS | {"way": way} for way in WAYS if way != "sum"} | {
+    "sum; 30% take the first option": THREE_FACETS | {"first_option": 0.3}
+}
+COMPLETE_STUDIES, PEOPLE_STUDIES, CEILING_STUDIES = 12, 200, 40
+ALIKE: dict[str, Any] = {
+    "answers": 1800,
+    "weights": [3, 2, 1, 0],
+    "subjects": 18,
+    "disagreement": 0,
+}
+PEOPLE: dict[str, tuple[dict[str, Any], list[float] | None]] = {
+    "random answers": (ALIKE | {"weights": [0] * 4}, None),
+    "all alike": (ALIKE, None),
+    "alike but for care; Euclidean": (ALIKE | {"carefulness": 0.5, "way": "Euclidean"}, None),
+    "alike but for care; ratings": (ALIKE | {"carefulness": 0.5, "rated": True}, None),
+    "people differ": (ALIKE | {"disagreement": 0.6}, None),
+    "groups differ": (ALIKE, [2, 3, 1, 0]),
+}
 SETTINGS = {
     "seed": SEED,
     "materials_seeds": MATERIALS_SEEDS,
     "things_folds": FOLDS,
     "coverage": {"studies": STUDIES, "resamples": RESAMPLES, "designs": COVERAGE},
     "withheld": {"studies": WHOLE_REPORTS, "designs": WITHHELD},
+    "complete": {"studies": COMPLETE_STUDIES, "designs": COMPLETE},
+    "people": {"studies": PEOPLE_STUDIES, "designs": PEOPLE},
+    "ceiling": {"studies": CEILING_STUDIES},
 }
 
 
 def compute(n_jobs: int) -> dict[str, pd.DataFrame]:
     # These fail early, and put the checksums in this run's record.
     load_things(), load_materials(), load_materials("test")
-    return _public(n_jobs) | _coverage(n_jobs) | _withheld(n_jobs)
+    return _people(n_jobs) | _public(n_jobs) | _withheld(n_jobs) | _coverage(n_jobs)
 
 
 def _public(n_jobs: int) -> dict[str, pd.DataFrame]:
@@ -70,9 +98,40 @@ def _public(n_jobs: int) -> dict[str, pd.DataFrame]:
         .rename(columns={"accuracy": "percent"})
         for name, tallies in (("report_things", things), ("report_things_unseen", unseen))
     }
+    direction = sweep(direction_job, [{"seed": SEED}], label="THINGS direction")
+    first, shape = materials[materials.seed == SEED], "^(exponent|saturation)"
+    combination = pd.concat([table.filter(regex=shape).head(1) for table in (first, direction)])
+    combination.insert(0, "dataset", ["materials", "THINGS"])
+    one_more = summarise(things, MINKOWSKI).set_index("model").loc[[EXTENDED]].filter(like="gain")
     return ladders | {
-        "report_materials": materials[materials.pop("seed") == SEED].join(over_seeds, on="model"),
-        "report_things_direction": sweep(direction_job, [{"seed": SEED}], label="THINGS direction"),
+        "report_materials": first.loc[:, :"gain_high"].join(over_seeds, on="model"),
+        "report_things_direction": direction.loc[:, :"correlation"],
+        "report_things_one_more": one_more.assign(over=MINKOWSKI),
+        "report_combination": combination,
+    }
+
+
+def _people(n_jobs: int) -> dict[str, pd.DataFrame]:
+    jobs: list[dict[str, Any]] = [
+        {
+            "design": design,
+            "settings": settings,
+            "seeds": list(range(k, k + STUDIES_IN_A_JOB)),
+            "other": other,
+        }
+        for design, (settings, other) in PEOPLE.items()
+        for k in range(0, PEOPLE_STUDIES, STUDIES_IN_A_JOB)
+    ]
+    runs = sweep(people_job, jobs, label="people and groups", n_jobs=n_jobs)
+    jobs = [
+        {"options": options, "voters": voters, "spread": spread, "studies": CEILING_STUDIES}
+        for options in (2, 3)
+        for spread in (0.0, 1.5)
+        for voters in (2, 5, 20)
+    ]
+    return {
+        "report_people": runs.groupby("design", sort=False).mean().reset_index(),
+        "report_ceiling": sweep(ceiling_job, jobs, label="noise ceilings", n_jobs=n_jobs),
     }
 
 
@@ -107,14 +166,16 @@ def _coverage(n_jobs: int) -> dict[str, pd.DataFrame]:
 def _withheld(n_jobs: int) -> dict[str, pd.DataFrame]:
     jobs = [
         {"design": design, "settings": settings, "seed": seed}
-        for design, settings in WITHHELD.items()
-        for seed in range(WHOLE_REPORTS)
+        for designs, studies in ((COMPLETE, COMPLETE_STUDIES), (WITHHELD, WHOLE_REPORTS))
+        for design, settings in designs.items()
+        for seed in range(studies)
     ]
     runs = sweep(withheld_job, jobs, label="withheld facets", n_jobs=n_jobs)
     found = runs.groupby("design", sort=False).agg(
         studies=("direction", "size"),
         anything_missing=("anything", "sum"),
         direction_found=("direction", "sum"),
+        median_exponent=("exponent", "median"),
         median_correlation=("correlation", "median"),
         lowest_correlation=("correlation", "min"),
     )
@@ -124,7 +185,7 @@ def _withheld(n_jobs: int) -> dict[str, pd.DataFrame]:
 
 
 def draw(table: Callable[[str], pd.DataFrame]) -> dict[str, Figure]:
-    figure, axes = plt.subplots(2, 1, figsize=(7.5, 5.2), height_ratios=[8, 4.5])
+    figure, axes = plt.subplots(2, 1, figsize=(7.5, 5.2), height_ratios=[6, 5])
     titles = {
         "report_materials": "Materials: the authors' test set, 7 picture statistics",
         "report_things": "THINGS: five folds, 68 facets",

@@ -1,0 +1,250 @@
+"""Rankings and ratings: their likelihoods, their folds, and that nothing leaks between those."""
+
+from itertools import combinations, permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import approx_fprime, nnls
+from scipy.spatial.distance import squareform
+from scipy.special import softmax
+
+from simadapt import (
+    Embedding,
+    Similarity,
+    Study,
+    analyse,
+    from_labels,
+    from_move,
+    from_ranking,
+    held_out,
+    load_study,
+)  # fmt: skip
+from simadapt._likelihoods import PlackettLuce, RatingScales
+from simadapt.analysis import weight_table
+from simadapt.experiments.report._planted import coverage_job, planted_study
+from simadapt.learners import PAPER_LEARNERS
+from simadapt.learners.coordinates import Springs
+from simadapt.report import _budget as budget
+from simadapt.report._analysis import make_report
+from simadapt.report._causes import too_consistent
+from simadapt.report._page import write_report
+from simadapt.studies.constraints import TRIPLE
+
+RANKED = {"answers": 300, "options": 8, "chosen": 2}
+RATED = {"answers": 1200, "rated": True, "subjects": 4, "same_triplets": True, "disagreement": 0}
+both_kinds = pytest.mark.parametrize("settings", [RANKED, RATED], ids=["rankings", "ratings"])
+
+
+def planted(settings, **more):
+    defaults = {"weights": [4, 2, 0], "items": 30}
+    return planted_study(np.random.default_rng(0), **defaults | settings | more)
+
+
+def one_matrix(rng, noise, items=18):
+    features = pd.DataFrame(rng.normal(size=(items, 4)), columns=list("abcd"))
+    pairs = pd.DataFrame(combinations(range(items), 2), columns=["item1", "item2"])
+    D = Study(features, [[0, 1, 2]]).distances(pairs.item1, pairs.item2)
+    ratings = 5 + D @ [2, 1, 0.2, -0.3] + rng.normal(0, noise, len(D))
+    return Study(features, pairs.assign(dissimilarity=ratings)), D
+
+
+def test_plackett_luce_is_a_product_of_softmaxes_and_sums_to_one():
+    d, total = np.array([0.3, 1.0, 2.5, 0.1]), 0
+    for first, second in permutations(range(4), 2):
+        order = [first, second, *({0, 1, 2, 3} - {first, second})]
+        leads = np.append(d[order[1:]] - d[first], 0)[None]  # a fifth option was not offered
+        p = np.exp(-PlackettLuce(np.ones(1), np.array([[2, 4]])).losses(leads))[0]
+        assert p == pytest.approx(softmax(-d[order])[0] * softmax(-d[order[1:]])[0])
+        total += p
+    assert total == pytest.approx(1)
+
+
+@pytest.mark.parametrize("rated", [False, True])
+def test_derivatives_are_those_of_the_loss(rated):
+    rng = np.random.default_rng(0)
+    votes, X, v = rng.uniform(1, 2, 40), rng.normal(size=(40, 1 if rated else 4, 3)), rng.random(3)
+    likelihood = PlackettLuce(votes, np.column_stack(rng.integers([1, 4], [4, 6], (40, 2)).T))
+    if rated:
+        likelihood = RatingScales(votes, rng.normal(size=40), np.arange(40) % 3)
+    gradient, hessian = likelihood.derivatives(X @ v, X)
+    assert gradient == pytest.approx(
+        approx_fprime(v, lambda v: votes @ likelihood.losses(X @ v)), abs=1e-4
+    )
+    assert hessian == pytest.approx(
+        approx_fprime(v, lambda v: likelihood.derivatives(X @ v, X)[0]), abs=1e-4
+    )
+    assert likelihood.gradients(X @ v, X).sum(axis=0) == pytest.approx(gradient)
+
+
+@both_kinds
+def test_the_embeddings_gradient_is_that_of_its_loss(settings):
+    trials = planted(settings, answers=40, items=9).trials()
+    Z = np.random.default_rng(0).normal(size=(9, 2))
+    numerical = approx_fprime(Z.ravel(), lambda z: trials.losses(z.reshape(9, 2)).sum())
+    assert Springs(trials).loss_and_gradient(Z)[1].ravel() == pytest.approx(numerical, abs=1e-4)
+
+
+@pytest.mark.parametrize("noise", [1e-9, 0.1, 2])
+def test_one_matrix_gives_the_weights_of_non_negative_least_squares(noise):
+    study, D = one_matrix(np.random.default_rng(0), noise)
+    y = study.judgments.dissimilarity.to_numpy()
+    expected = nnls(D - D.mean(axis=0), y - y.mean())[0]
+    assert Similarity.fit(study).weights.tolist() == pytest.approx(
+        4 * expected / expected.sum(), abs=1e-3
+    )
+
+
+def test_a_subjects_own_scale_changes_nothing_even_if_they_rated_other_pairs():
+    study, D = one_matrix(np.random.default_rng(0), 0)
+    truth, near = D @ [2, 1, 0.5, 0.5], D[:, 0] < 0.8
+    ratings = np.where(near, 100 * truth + 7, truth / 10 - 3)
+    judgments = study.judgments.assign(dissimilarity=ratings, subject=near.astype(str))
+    bored = study.judgments.assign(dissimilarity=4.0, subject="the same rating for all")
+    weights = Similarity.fit(Study(study.items, pd.concat([judgments, bored]))).weights
+    assert weights.tolist() == pytest.approx([2, 1, 0.5, 0.5], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "settings", [RANKED, RANKED | {"as_triplets": True}, {"answers": 300, "rated": True}]
+)
+def test_intervals_hold_the_planted_weights(settings):
+    runs = coverage_job("", settings, range(12), 0)
+    assert runs.truth.between(runs.low, runs.high).mean() >= 0.88
+    assert (runs.high - runs.low).mean() < 1
+
+
+def test_a_ranking_with_fewer_options_or_choices_gives_its_own_comparisons():
+    columns = ["anchor", "option1", "option2", "option3", "option4", "choice1", "choice2"]
+    rows = [["s", "a", "b", "c", "d", "c", "a"], ["t", "a", "b", "c", None, "b", None]]
+    found = Study(None, pd.DataFrame(rows, columns=columns)).constraints()[TRIPLE].sum(axis=1)
+    assert sorted(found) == ["sab", "sad", "sca", "scb", "scd", "tba", "tbc"]
+
+
+def test_ratings_are_scored_on_one_subjects_unequal_ratings_with_an_item_in_common():
+    study = planted(RATED, answers=160, items=12)
+    similarity, right = Similarity.fit(study), []
+    d = similarity.distances(study.items).to_numpy()
+    for _, own in study.judgments.groupby("subject"):
+        for a, b in combinations(own.itertuples(), 2):
+            shared = {a.item1, a.item2} & {b.item1, b.item2}
+            if len(shared) == 1 and a.dissimilarity != b.dissimilarity:
+                gap = d[a.item1, a.item2] - d[b.item1, b.item2]
+                right.append(gap * (a.dissimilarity - b.dissimilarity) > 0)
+    answers = study.trials().comparisons()
+    assert len(answers) == len(right)
+    assert np.mean(answers.X @ similarity.weights.to_numpy() > 0) == pytest.approx(np.mean(right))
+
+
+def test_a_rated_pair_is_in_one_group_of_constraints_and_those_are_few():
+    study, _ = one_matrix(np.random.default_rng(0), 1, items=60)
+    turned = study.judgments.rename(columns={"item1": "item2", "item2": "item1"})
+    twice = pd.concat([study.judgments.assign(subject="a"), turned.assign(subject="b")])
+    constraints = Study(study.items, twice).constraints()
+    pairs = constraints.melt(["anchor", "triplet"], ["closer", "farther"])
+    key = np.sort(pairs[["anchor", "value"]].to_numpy(int)) @ [60, 1]
+    assert (pairs.triplet.groupby(key).nunique() == 1).all()
+    assert len(study.judgments) < len(constraints) < 4 * len(study.judgments)
+
+
+@both_kinds
+def test_everything_works(settings, tmp_path, empty_cache, monkeypatch):
+    monkeypatch.setattr(budget, "EMBEDDING_WORK", 3_000)
+    study = planted(settings)
+    report = analyse(study)
+    assert report.weights.weight.tolist() == pytest.approx([2, 1, 0], abs=0.2)
+    assert report.chance == 50 and (report.models.low[["learned weights", "embedding"]] > 58).all()
+    assert "Nothing was found missing" in report.summary and "reversed" not in str(report.warnings)
+    assert (write_report(report, tmp_path / "report").parent / "combination.csv").is_file()
+    tested = analyse(study, test=study.judgments[:200])
+    assert tested.models.low["learned weights"] > 58 and "shares" in str(tested.warnings)
+    assert Embedding(2).fit(study).score(study) > 0.65
+    assert held_out(["logistic"], study, n_jobs=1).accuracy.mean() > 65
+
+
+@pytest.mark.parametrize("settings", [RANKED | {"answers": 15}, {"answers": 70, "rated": True}])
+def test_the_papers_learners_learn_from_the_constraints(settings, monkeypatch):
+    monkeypatch.setattr(budget, "RESAMPLES", 0)
+    study = planted(settings, weights=[1e4, 3e3, 0], items=14)
+    assert [n for n in PAPER_LEARNERS if Similarity.fit(study, n).score(study) < 0.85] == []
+    assert make_report(study, "qp-slack2").models.percent["learned weights"] > 85
+
+
+def test_the_ceiling_of_ratings_comes_from_the_other_subjects():
+    study = planted(RATED)
+    assert "noise ceiling, lower bound" in make_report(study).models.index
+    for one_person in (
+        study.judgments.assign(subject="a"),
+        study.judgments.drop(columns="subject"),
+    ):
+        models = make_report(Study(study.items, one_person, study.facets)).models
+        assert models.filter(like="ceiling", axis=0).empty
+
+
+def random_actions(convert, count=80):
+    shown = np.random.default_rng(0).random((count, 25)).argsort(axis=1).tolist()
+    return [convert(row) for row in shown]
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda row: from_ranking(row[0], [row[1], row[2], row[3:9]]),
+        lambda row: from_ranking(row[0], row[1:8]),
+        lambda row: from_move(row[0], row[1:5], row[5:9]),
+    ],
+)
+def test_random_actions_turned_into_triplets_are_not_predicted(convert):
+    actions = random_actions(convert)
+    report = make_report(Study(None, pd.concat(actions)))
+    assert 70 < report.triplets <= 80 and "in a run about one anchor" in report.notes[0]
+    assert abs(report.models.percent["embedding"] - 50) < 8 and "random guess" in report.warnings[0]
+
+
+def test_a_trial_column_holds_shuffled_rows_together():
+    actions = random_actions(lambda row: from_ranking(row[0], row[1:6]))
+    rows = pd.concat(one.assign(subject=k % 2, trial=k // 2) for k, one in enumerate(actions))
+    study = Study(None, rows.sample(frac=1, random_state=0))
+    trials = study.trials()
+    assert (np.bincount(trials.unit) == 10).all() and "`trial`" in trials.grouping
+    assert (study.constraints().triplet.value_counts() == 10).all()
+
+
+def test_separate_answers_stay_separate_even_if_sorted_or_numbered():
+    study = planted({"answers": 600, "anchored": True})
+    rows, units = study.judgments, study.trials().unit.max()
+    for same in (rows.sort_values("anchor"), rows.assign(trial=range(600)), rows.assign(trial="x")):
+        trials = Study(None, same).trials()
+        assert trials.unit.max() >= 0.99 * units
+
+
+def test_triplets_from_a_matrix_or_from_labels_are_too_consistent():
+    rng = np.random.default_rng(0)
+    d, shown = squareform(rng.random(66)), np.array(list(permutations(range(12), 3)))
+    matrix = pd.DataFrame(
+        shown[d[shown[:, 0], shown[:, 1]] < d[shown[:, 0], shown[:, 2]]], columns=TRIPLE
+    )
+    labels = from_labels(pd.Series(rng.integers(3, size=40)))
+    for rows in (matrix, matrix.sample(frac=1, random_state=0), labels):
+        assert "item1,item2,dissimilarity" in too_consistent(Study(None, rows).answers())[0]
+    assert Study(None, labels).trials().unit.max() == 39
+    assert "too consistent" in make_report(Study(None, matrix)).summary
+
+
+@pytest.mark.parametrize("answers", [100, 400, 1600])
+@pytest.mark.parametrize(
+    "settings", [{}, {"anchored": True}, {"options": 5, "chosen": 5}, {"rated": True}]
+)
+def test_careful_people_are_not_too_consistent(settings, answers):
+    study = planted(settings, answers=answers, weights=[12, 6], items=15)
+    assert too_consistent(study.trials().comparisons()) == []
+
+
+@pytest.mark.real_data
+def test_the_glyphs():
+    sizes = {"ratings": 20 * 120, "matching": 20 * 560, "odd": 20 * 560}
+    for task, size in sizes.items():
+        assert len(load_study(f"glyphs:sizecolor-{task}").judgments) == size
+    assert weight_table(load_study("glyphs:shapecolor-odd")).facet[0] == "shape"
+    with pytest.raises(ValueError, match="glyphs:shapecolor-ratings"):
+        load_study("glyphs:shape")

@@ -43,6 +43,7 @@ from simadapt.reading.notes import Doubt, some_of
 from simadapt.reading.responses import (
     CATCH,
     Faults,
+    read_choices,
     read_counts,
     read_places,
     read_ratings,
@@ -137,7 +138,6 @@ def _standard(trials: Trials, faults: Faults, finder: IdFinder, among_more: bool
     if (results := catch_results(table)) is not None:
         faults.set_aside(results.notna(), CATCH)
     shown = read_triplets(trials, faults, finder)
-    options = shown[:, -len(layout.options) :]
     weight = np.ones(len(shown), dtype=int)
     if layout.weight:
         weight = read_counts(table, layout.weight, faults)
@@ -149,43 +149,48 @@ def _standard(trials: Trials, faults: Faults, finder: IdFinder, among_more: bool
         ratings, doubts = read_ratings(trials, shown, faults)
         row, notes = np.flatnonzero(faults.sound), notes + doubts
         columns = _named(PAIR, shown[row]) | {"dissimilarity": ratings[row], "weight": weight[row]}
+    elif layout.anchor:
+        row, places, votes = _answers_given(trials, shown[:, 1:], faults, finder)
+        form = _choices if among_more else _comparisons
+        columns = form(shown[row], places, votes * weight[row], layout)
     else:
-        if layout.answer:
-            places = read_places(trials, options, faults, finder)
-            row = np.flatnonzero(faults.sound)
-            places, votes = places[row], weight[row]
-        else:  # a row of vote counts holds an answer for each option
-            counts = np.column_stack([read_counts(table, name, faults) for name in layout.votes])
-            counts = counts * (weight * faults.sound)[:, None]
-            if counts.shape != options.shape:
-                raise ValueError(f"{table.source}: votes must name a column for each option.")
-            for name, wrong in zip(layout.votes, ((counts > 0) & (options < 0)).T, strict=True):
-                faults.add(wrong, name, "but its option is empty.")
-            row, place = np.nonzero(counts * faults.sound[:, None])
-            places, votes = place[:, None], counts[row, place]
-        if among_more:
-            columns = _choices(shown[row], places, layout) | {"weight": votes}
-        elif layout.anchor:
-            columns = _comparisons(shown[row], places[:, 0], votes, layout)
-        else:
-            row = np.flatnonzero(faults.sound)
-            counts = (places[:, :1] == range(3)) * votes[:, None] if layout.answer else counts[row]
-            triplets = shown[row]
-            if list(map(fold, layout.options)) == list(map(fold, CLIPS)) and not layout.subject:
-                triplets, counts, first = _sum_repeats(triplets, counts)
-                notes.append(
-                    f"{table.source}: {len(row):,} rows name {len(first):,} distinct triplets."
-                )
-                row, extras = row[first], None
-            columns = _named(ITEMS, triplets) | _named(VOTES, counts)
-    if extras is None:
-        return Judgments(pd.DataFrame(columns), table.rows[row], notes)
+        read = read_choices if layout.answer else _vote_counts
+        votes = read(trials, shown, faults, finder) * weight[:, None]
+        row = np.flatnonzero(faults.sound)
+        triplets, votes = shown[row], votes[row]
+        if list(map(fold, layout.options)) == list(map(fold, CLIPS)) and not layout.subject:
+            triplets, votes, first = _sum_repeats(triplets, votes)
+            notes += [f"{table.source}: {len(row):,} rows name {len(first):,} distinct triplets."]
+            columns = _named(ITEMS, triplets) | _named(VOTES, votes)
+            return Judgments(pd.DataFrame(columns), table.rows[row[first]], notes)
+        columns = _named(ITEMS, triplets) | _named(VOTES, votes)
     frame = pd.DataFrame(columns, None if table.from_file else extras.index[row])
-    carried = {name: extras[name].array[row] for name in extras if name not in columns}
-    frame = frame.assign(**carried)
-    return Judgments(
-        frame[sorted(frame, key=lambda name: name == "position")], table.rows[row], notes
-    )
+    frame = frame.assign(**{name: extras[name].array[row] for name in extras if name not in frame})
+    position_last = sorted(frame, key=lambda name: name == "position")
+    return Judgments(frame[position_last], table.rows[row], notes)
+
+
+def _vote_counts(trials: Trials, options: np.ndarray, faults: Faults, _: IdFinder) -> np.ndarray:
+    table, names = trials.table, trials.layout.votes
+    if len(names) != options.shape[1]:
+        raise ValueError(f"{table.source}: votes must name a column for each option.")
+    counts = np.column_stack([read_counts(table, name, faults) for name in names])
+    for name, wrong in zip(names, ((counts > 0) & (options < 0)).T, strict=True):
+        faults.add(wrong, name, "but its option is empty.")
+    return counts
+
+
+def _answers_given(
+    trials: Trials, options: np.ndarray, faults: Faults, finder: IdFinder
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each answer's row, chosen places and votes. A row of counts holds one for each option."""
+    if trials.layout.answer:
+        places = read_places(trials, options, faults, finder)
+        row = np.flatnonzero(faults.sound)
+        return row, places[row], np.ones_like(row)
+    counts = _vote_counts(trials, options, faults, finder)
+    row, place = np.nonzero(counts * faults.sound[:, None])
+    return row, place[:, None], counts[row, place]
 
 
 def _named(names: Sequence[str], values: np.ndarray) -> Columns:
@@ -193,16 +198,16 @@ def _named(names: Sequence[str], values: np.ndarray) -> Columns:
 
 
 def _comparisons(
-    shown: np.ndarray, place: np.ndarray, votes: np.ndarray, layout: Layout
+    shown: np.ndarray, places: np.ndarray, votes: np.ndarray, layout: Layout
 ) -> Columns:
-    position = place if layout.answer_is == "closer" else 1 - place
+    position = places[:, 0] if layout.answer_is == "closer" else 1 - places[:, 0]
     triples = np.where(position[:, None], shown[:, [0, 2, 1]], shown)
     columns = _named(TRIPLE, triples) | {"weight": votes}
     # If the answer is always the same column, the columns are not in the order of the screen.
     return columns if layout.answer in layout.options else columns | {"position": position}
 
 
-def _choices(shown: np.ndarray, places: np.ndarray, layout: Layout) -> Columns:
+def _choices(shown: np.ndarray, places: np.ndarray, votes: np.ndarray, layout: Layout) -> Columns:
     if layout.answer_is != "closer":
         raise ValueError(
             '[judgments]: answer_is = "farther" needs two options. For a full ranking from the '
@@ -214,7 +219,7 @@ def _choices(shown: np.ndarray, places: np.ndarray, layout: Layout) -> Columns:
     columns = {"anchor": shown[:, 0]}
     for stem, values in (("option", options), ("choice", chosen)):
         columns |= {f"{stem}{k}": column for k, column in enumerate(values.T, 1)}
-    return columns
+    return columns | {"weight": votes}
 
 
 def _ids_at(positions: pd.Series, ids: pd.Index) -> pd.Series:
@@ -225,7 +230,7 @@ def _ids_at(positions: pd.Series, ids: pd.Index) -> pd.Series:
     return pd.Series(np.append(ids.to_numpy(dtype=object), [None])[found], positions.index, object)
 
 
-def _extras(trials: Trials) -> tuple[pd.DataFrame | None, list[str]]:
+def _extras(trials: Trials) -> tuple[pd.DataFrame, list[str]]:
     """The subject and the other columns that are carried along, and notes on the table.
 
     A data frame keeps all of its columns. A file keeps only those that mean something here.

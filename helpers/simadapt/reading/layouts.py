@@ -176,7 +176,7 @@ class Layout:
 
 def _undotted(settings: Mapping[str, Any]) -> dict[str, Any]:
     """TOML reads the column in `{ loop.ran = 1 }` as a table within a table."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, Mapping):
             flat |= {f"{key}.{rest}": inner for rest, inner in _undotted(value).items()}

@@ -72,8 +72,8 @@ def trials_of(table: Table, finder: IdFinder | None = None) -> Trials:
             cells = table.cells.assign(**{fixed[0]: table.cells[fixed[0]].mask(longer)})
             table = replace(table, cells=cells.drop(columns=names[len(fixed) :]))
             layout = replace(layout, options=fixed)
-    if isinstance(name := layout.answer, str) and _holds_lists(table.cells[name]):
-        table, names = _spread(table, name, 1, or_single=True)
+    if isinstance(layout.answer, str) and _holds_lists(table.cells[layout.answer]):
+        table, names = _spread(table, layout.answer, 1, or_single=True)
         layout = replace(layout, answer=names)
     return Trials(table, layout, listed, read - len(table.cells))
 

@@ -85,8 +85,8 @@ def _without_labels(table: Table, ids: pd.Index | None) -> tuple[Table, list[str
         top = side = True
     elif not grid[0, 0] and not top and not side:
         top = side = _are_numbered_labels(grid, ids)
-    elif len(grid) == grid.shape[1] + 1 and len({*grid[0]} - {""}) == grid.shape[1]:
-        top = True
+    elif len(grid) == grid.shape[1] + 1 and len({*grid[0]}) == grid.shape[1]:
+        top = all(cell.isdigit() for cell in grid[0]) or top
     cells = pd.DataFrame(grid[int(top) :, int(side) :], dtype=object)
     return (
         replace(table, cells=cells, rows=table.rows[int(top) :]),

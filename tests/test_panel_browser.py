@@ -31,6 +31,11 @@ def draw(slope):
     plt.plot([0, 1], [0, slope])
 
 explore(draw, slope=(0, 1, 4))"""
+TONES = """from scipy.io import wavfile
+(tones := practice / "generated tones").mkdir(exist_ok=True)
+for k in range(1, 5):
+    wavfile.write(tones / f"{k}.wav", 16_000, np.int16(5000 * np.sin(np.arange(12_000) / k)))
+StudyPanel(tones, questions=60)"""
 CHROMIUM_FLAGS = [
     "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
     "--disable-component-update", "--disable-sync",
@@ -50,10 +55,11 @@ SETTINGS = {
 def write_notebooks(folder):
     """The cells that the panels need, without the experiments."""
     opening = {ASKING: ["c001", "c003"], STUDY: ["parameters", "imports", "flowers", "load"]}
-    panels = {ASKING: ["c033", "c034", "c036", "c037", "c039", "c040"], STUDY: ["panel", "tones"]}
+    panels = {ASKING: ["c033", "c034", "c036", "c037", "c039", "c040"], STUDY: ["panel"]}
     for name in (ASKING, STUDY):
         notebook = nbformat.read(NOTEBOOKS / name, 4)
         notebook.cells = [c for c in notebook.cells if c.id in opening[name] + panels[name]]
+        notebook.cells += [nbformat.v4.new_code_cell(TONES)] if name == STUDY else []
         nbformat.write(notebook, folder / name)
     notebook.cells = [nbformat.v4.new_code_cell(EXPLORE)]
     nbformat.write(notebook, folder / SLIDERS)
@@ -82,7 +88,7 @@ def address(folder, tmp_path_factory):
     for plugin, values in SETTINGS.items():
         path = home / "lab/user-settings/@jupyterlab" / f"{plugin}.jupyterlab-settings"
         path.parent.mkdir(parents=True)
-        path.write_text(json.dumps(values))
+        path.write_text(json.dumps(values), "utf-8")
     places = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
     environment = os.environ | dict.fromkeys(places, str(home)) | {"JUPYTER_TOKEN": token}
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -151,14 +157,15 @@ def press(panel, label, then_shows, position=0):
 
 def start(panel, name, then_shows):
     panel.get_by_label("Your name").fill(name)
-    press(panel, "Start", then_shows)
+    panel.get_by_label("Your name").press("Enter")
+    expect(panel).to_contain_text(then_shows)
 
 
 def pictures(place):
-    return place.get_by_role("img").evaluate_all("all => all.map(one => one.alt ?? one.ariaLabel)")
+    return place.get_by_role("img").evaluate_all("all => all.map(one => one.alt)")
 
 
-def test_answer_undo_adjust_and_save_in_notebook_11(run, folder):
+def test_answer_undo_adjust_and_restart_in_notebook_11(run, folder):
     page = run(ASKING, panels=2)
     expect(page.get_by_role("button", name="Undo", exact=True)).to_have_count(2)
     shapes, said = panel(page, 0), []
@@ -197,15 +204,22 @@ def test_answer_undo_adjust_and_save_in_notebook_11(run, folder):
     expect(neighbours).to_have_js_property("innerHTML", learned)
 
     shapes.get_by_label("Nearest to").select_option(label="hollow green circle 2")
-    expect(neighbours.get_by_label("hollow green circle 2")).to_be_visible()
+    expect(neighbours.get_by_alt_text("hollow green circle 2")).to_be_visible()
     shapes.get_by_label("Distance to").select_option(label="hollow green circle 2")
     expect(shapes.get_by_role("row", name="distance")).to_contain_text("0.00")
 
-    assert not list(folder.glob("my_answers*"))  # nothing until Save
-    press(shapes, "Save the answers", "my_answers")
-    press(shapes, "Save the answers", "my_answers-2")
-    assert pd.read_csv(folder / "my_answers" / "judgments.csv").to_numpy().tolist() == said
-    assert len(load_study(folder / "my_answers").judgments) == 11
+    question = pictures(shapes)[:3]
+    choose(page, "Kernel", "Restart Kernel and Run All Cells")
+    page.get_by_role("button", name="Confirm Kernel Restart").click()
+    expect(shapes.get_by_label("Nearest to")).to_have_value("solid blue star 3")
+    expect(shapes).to_contain_text("Answers: 11.")
+    assert pictures(shapes)[:3] == question
+    for _ in range(6):
+        shapes.get_by_role("button", name="Undo").click()
+        page.wait_for_timeout(300)
+    expect(shapes).to_contain_text("Answers: 5.")
+    stored = pd.read_csv(folder / "practice_study/generated shapes/answers/me.csv")
+    assert stored.iloc[:, :4].to_numpy().tolist() == said[:5]
 
     objects = panel(page, 1)
     first_card = objects.locator(".widget-html").nth(1)
@@ -263,7 +277,8 @@ def test_a_study_of_pictures_and_sounds_outlives_its_kernel(run, folder):
     pause(flowers)
     flowers.get_by_role("button", name="Finish").click()
     expect(flowers.get_by_role("button", name="Start")).to_be_visible()
-    start(flowers, "Bo", "Answers: 0 of")
+    flowers.get_by_label("Your name").fill("Bo")
+    press(flowers, "Start", "Answers: 0 of")
     press(flowers, "This one", "Answers: 1 of")
     assert load_study(study).judgments.subject.value_counts().to_dict() == {"Ann": 6, "Bo": 1}
 

@@ -9,9 +9,11 @@ import sys
 import wave
 from concurrent.futures import ThreadPoolExecutor
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from nbclient import NotebookClient
 from PIL import Image
 
 from simadapt.analysis.similarity import Similarity
@@ -357,3 +359,32 @@ def test_entering_a_name_starts(folder):
     desk = StudyPanel(folder)
     desk.subject.value = "Ann"
     assert desk.panel.interview.file.subject == "Ann"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("count", "answers", "plan"),
+    [
+        (3, 1, "for 'generated flowers', with weights that are assumed"),
+        (20, 60, "for 'mine', with weights that are fitted to 60 pilot judgments"),
+    ],
+)
+def test_notebook_19_plans_and_reports_on_a_bare_folder(
+    count, answers, plan, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (folder := tmp_path / "mine").mkdir()
+    for k, colour in enumerate(np.random.default_rng(0).integers(256, size=(count, 3))):
+        picture = Image.new("RGB", (64, 64), tuple(colour))
+        picture.paste("white", (0, 0, 3 * k + 2, 30))
+        picture.save(folder / f"{k:02}.png")
+    interview = FolderInterview(folder, "Ann", questions=answers)
+    while shown := sorted(interview.question):
+        low, middle, high = map(int, shown)
+        interview.answer(shown[0 if middle - low > high - middle else 2])
+    notebook = nbformat.read(course_folder() / "notebooks/19_running_a_study.ipynb", 4)
+    ids = [cell.id for cell in notebook.cells]
+    del notebook.cells[ids.index("survey") : ids.index("yours")]  # these ignore the dataset
+    notebook.cells[1].source += '\ndataset, simulations = "mine", 2'
+    NotebookClient(notebook).execute()
+    assert plan in nbformat.writes(notebook) and (tmp_path / "mine_report/report.html").is_file()

@@ -134,3 +134,16 @@ def test_a_site_inside_the_study_adds_no_items(birds):
         assert survey("--out", "birds/site") == 0
     assert len(list(birds.glob("site/media/*"))) == len(NAMES)
     assert survey() == 0 and len(settings(birds)["items"]) == len(NAMES)
+
+
+def test_texts_in_files_are_shown_in_place_of_their_ids(birds):
+    (birds / "items.csv").write_text("\n".join(["id", *NAMES]), "utf-8")
+    for name in NAMES:
+        (birds / f"{name}.png").unlink()
+        (birds / f"{name}.txt").write_text(f"A tale of the {name}.", "utf-8")
+    assert survey() == 0
+    assert settings(birds)["items"][0] == {
+        "id": "heron",
+        "title": "",
+        "text": "A tale of the heron.",
+    }

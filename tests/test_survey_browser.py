@@ -1,6 +1,5 @@
 """The survey, answered in Chromium on loopback. jsPsych's addresses are served from npm's copy."""
 
-import io
 import json
 import re
 import shutil
@@ -142,7 +141,7 @@ def hand_in(page, action):
     return pd.read_csv(path, dtype=str, keep_default_na=False)
 
 
-def test_three_people_answer_and_fit_recovers_their_tastes(tiles, visit, capsys):
+def test_three_people_answer_and_fit_recovers_their_tastes(tiles, visit):
     build("--questions", "40", "--post", "/answers", "--finish", "https://example.org/done?cc=7")
     pages = {
         "ann": visit(PHONE, "?PROLIFIC_PID=ann&STUDY_ID=1&SESSION_ID=2"),
@@ -202,14 +201,13 @@ def test_three_people_answer_and_fit_recovers_their_tastes(tiles, visit, capsys)
     assert len(list(Path("inbox").iterdir())) == 3
 
     assert load_study("study").judgments.subject.value_counts().tolist() == [40] * 3
-    for path in list(Path("study/answers").glob("*.csv")):
-        alone = shutil.copytree("study", path.stem, ignore=shutil.ignore_patterns("*-*", "answers"))
-        shutil.copy(path, Path(alone, "judgments.csv"))
-        capsys.readouterr()
-        assert main(["fit", str(alone)]) == 0
-        weights = pd.read_csv(io.StringIO(capsys.readouterr().out), index_col="facet").weight
-        taste = np.array(TASTES[pd.read_csv(path).subject[0]])
-        assert weights[FEATURES].to_numpy() / 3 == pytest.approx(taste / taste.sum(), abs=0.2)
+    assert main(["fit", "study", "--report", "report"]) == 0
+    people = pd.read_csv("report/people.csv").pivot(
+        index="subject", columns="facet", values="weight"
+    )
+    for name, taste in TASTES.items():
+        shares = people.loc[name, FEATURES].to_numpy() / 3
+        assert shares == pytest.approx(np.divide(taste, sum(taste)), abs=0.2), name
 
 
 @pytest.mark.parametrize(

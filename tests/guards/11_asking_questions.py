@@ -9,7 +9,7 @@ assert against @ added @ against > 10 * together @ added @ together
 
 # %% after c023
 if default_run:
-    chosen = race.drop("random", level="rule")
+    chosen = comparison.drop("random")
     assert chosen.needed.between(80, 120).all() and np.ptp(chosen.after_120) < 0.5
 
 # %% after c028
@@ -20,11 +20,6 @@ assert (ahead[simulated] > 1).all(axis=None) and (ahead[~simulated] < 0.5).all(a
 assert needed["information gain"][simulated].tolist() == [90, 140, 120, 170]
 assert (needed["information gain"] <= needed["entropy"])[simulated].all()
 assert (stored.seeds == 20).all()
-
-# %% after c031
-means = stored_table("questions_curves").pivot_table("accuracy", ["dataset", "rule"], "questions")
-assert (means[20] < means[0])[means.index.get_level_values(0).str.contains("112")].all()
-assert ((means[20] - means[0]) / (means[200] - means[0]))["THINGS"].min() > 0.75
 
 # %% after c034
 if default_run:

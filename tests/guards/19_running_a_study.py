@@ -3,9 +3,8 @@ if default_run:
     precision = designs.set_index(["subjects", "answers_each"]).precision
     assert precision[40, 25] < precision[10, 100] and precision[20, 25] < precision[5, 100]
 
-# %% after map
-if default_run:
-    assert curves.embedding[45] < curves["facet weights"][5]
+# %% after survey
+assert len(list(practice.glob("survey/media/*.webp"))) == 30
 
 # %% after rehearsal
 assert collected.judgments.subject.value_counts().tolist() == [60] * 12

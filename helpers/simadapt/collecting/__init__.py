@@ -8,6 +8,7 @@ from simadapt.collecting._questions import (
     entropy,
     information_gain,
 )
+from simadapt.collecting._survey import write_survey
 
 __all__ = [
     "Questioner",
@@ -16,4 +17,5 @@ __all__ = [
     "entropy",
     "information_gain",
     "study_folder",
+    "write_survey",
 ]

@@ -10,12 +10,23 @@ from simadapt._style import BLACK, BLUE, GREEN, ORANGE
 from simadapt.reading.media import read_picture
 from simadapt.reading.text import read_bytes
 from simadapt.studies import shapes
+from simadapt.studies._extracted import inputs_of
+from simadapt.studies.loading import find_folder, load_unanswered
 from simadapt.studies.study import Study
 
 WORD_COLUMNS = ("title", "text", "definition")
 LARGEST_FILE = 20_000_000  # bytes; it travels to the browser as it is
 PAINT = {"blue": BLUE, "orange": ORANGE, "green": GREEN, "black": BLACK}
 CORNERS = {"circle": 96, "triangle": 3, "square": 4, "star": 10}
+
+
+def load_to_show(folder: str | Path) -> Study:
+    """The folder's study so far. Texts, from a column or from files ID.txt, are in `text`."""
+    study = load_unanswered(folder)
+    inputs = inputs_of(study.items, study.media, find_folder(folder))
+    if "text" in inputs:
+        study.items = study.items.assign(text=inputs.text)
+    return study
 
 
 def label(study: Study, item: str) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from simadapt.checks import check_number, require_choice
 from simadapt.collecting._answer_files import Answer, AnswerFile, as_judgments
+from simadapt.collecting._display import load_to_show
 from simadapt.collecting._questions import (
     RULES,
     Questioner,
@@ -22,7 +23,6 @@ from simadapt.learners.logistic import Logistic
 from simadapt.learners.measures import predicted
 from simadapt.reading.folder import PANEL_FILES, PANEL_MARK
 from simadapt.studies._kinds import CLOSER, ODD_ONE_OUT, kind_of
-from simadapt.studies.loading import load_unanswered
 from simadapt.studies.shapes import random_triplets
 from simadapt.studies.study import Study
 
@@ -273,7 +273,7 @@ def check_settings(study: Study, seed: int, rule: Rule, questions: int | None) -
 
 def open_folder(folder: str | Path) -> Study:
     """The folder's study, if the panel can ask its kind of question and its answers will count."""
-    study = load_unanswered(folder)
+    study = load_to_show(folder)
     if kind_of(study.judgments) not in (ODD_ONE_OUT, CLOSER):
         raise ValueError(
             f"The judgments in {study.name} are rankings or ratings, and the panel asks only for "

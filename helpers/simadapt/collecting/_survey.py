@@ -17,10 +17,10 @@ import pandas as pd
 from PIL import Image
 
 from simadapt.checks import check_number
-from simadapt.collecting._display import browser_bytes, media_file, picture, words
+from simadapt.collecting._display import browser_bytes, load_to_show, media_file, picture, words
 from simadapt.reading.layouts import choice_columns, option_columns
 from simadapt.storage import _replaceable, _write_folder
-from simadapt.studies.loading import find_folder, load_unanswered
+from simadapt.studies.loading import find_folder
 from simadapt.studies.study import Study
 
 SITE, MANIFEST = Path(__file__).with_name("site"), ".simadapt-survey.json"
@@ -76,7 +76,7 @@ class Task(NamedTuple):
 
 def write_survey(
     folder: str | Path,
-    out: Path,
+    out: str | Path,
     *,
     ask: str | None = None,
     questions: int = 60,
@@ -92,13 +92,13 @@ def write_survey(
     _check_address("--post", post, relative=True)
     _check_address("--finish", finish, relative=False)
     asked = None if ask is None else Task.parse(ask)
-    folder = find_folder(folder).resolve()
+    folder, out = find_folder(folder).resolve(), Path(out).expanduser()
     if folder.is_relative_to(out.resolve()):
         raise ValueError(f"--out {out} would publish the study's own files. Give it a new folder.")
     files: dict[str, str | bytes | Path] = {path.name: path for path in SITE.glob("[!.]*")}
     _replaceable(out, [*files, "study.js"], MANIFEST)
 
-    study = load_unanswered(folder)
+    study = load_to_show(folder)
     task = _task(study, asked)
     questions = min(questions, task.count(len(study.items)))
     catch = ceil(questions / QUESTIONS_PER_CATCH) if catch is None else catch

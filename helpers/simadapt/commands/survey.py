@@ -24,13 +24,12 @@ def run(args: Namespace) -> None:
     from simadapt.collecting._survey import write_survey
     from simadapt.reading.text import decode, read_bytes
 
-    out = args.out.expanduser()
     text = None
     if args.instructions:
         text, _ = decode(read_bytes(args.instructions.expanduser()), args.instructions.name)
     summary = write_survey(
         args.folder,
-        out,
+        args.out,
         ask=args.ask,
         questions=args.questions,
         catch=args.catch,
@@ -39,5 +38,7 @@ def run(args: Namespace) -> None:
         finish=args.finish,
         seed=args.seed,
     )
-    print(f"{summary}\nOpen {out / 'index.html'} to try it, then put {out} on a web host.")
+    print(
+        f"{summary}\nOpen {args.out / 'index.html'} to try it, then put its folder on a web host."
+    )
     print(f"Put the participants' files in {Path(args.folder, 'answers')}.")

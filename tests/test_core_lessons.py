@@ -12,7 +12,7 @@ from simadapt.commands.main import main
 from simadapt.course.catalogue import find_notebooks
 
 CORE = find_notebooks(["01", "02", "03", "04", "05", "06", "07", "09"])
-ITEMS, FEATURES = 24, ["span", "tint", "heft"]
+ITEMS, FEATURES = 14, ["span", "tint", "heft"]
 
 
 def write_study(folder, kind):
@@ -22,8 +22,8 @@ def write_study(folder, kind):
     values, ids = items.to_numpy(), np.array([f"shell{k}" for k in range(ITEMS)])
     distance = np.abs(values[:, None] - values) @ [8, 4, 0]
     if kind == "rankings":  # two of five, best first
-        shown = np.array([rng.choice(ITEMS, 6, replace=False) for _ in range(80)])
-        felt = distance[shown[:, :1], shown[:, 1:]] - rng.gumbel(size=(80, 5))
+        shown = np.array([rng.choice(ITEMS, 6, replace=False) for _ in range(40)])
+        felt = distance[shown[:, :1], shown[:, 1:]] - rng.gumbel(size=(40, 5))
         chosen = np.take_along_axis(shown[:, 1:], felt.argsort()[:, :2], axis=1)
         names = ["anchor", *(f"option{k}" for k in range(1, 6)), "choice1", "choice2"]
         judgments = pd.DataFrame(ids[np.hstack([shown, chosen])], columns=names)

@@ -58,16 +58,19 @@ FAULTS = """() => {
             box = box.parentElement;
         }
     }
-    for (const formula of article.querySelectorAll('span.math.notranslate')) {
+    const inline = [...article.querySelectorAll('span.math.notranslate')].map(formula => {
         const marks = [0, 1].map(() => document.createElement('span'));
         for (const mark of marks) mark.style.display = 'inline-block';  // its foot is the baseline
         formula.before(marks[0]);
         formula.querySelector('.mrow').prepend(marks[1]);
+        return [formula, marks];
+    });
+    for (const [formula, marks] of inline) {
         const [outside, inside] = marks.map(mark => mark.getBoundingClientRect().bottom);
-        marks.forEach(mark => mark.remove());
         if (outside - inside > 1.5)
-            faults.push('off the line: ' + formula.querySelector('script').text);
+            faults.push('above the line: ' + formula.querySelector('script').text);
     }
+    for (const [, marks] of inline) marks.forEach(mark => mark.remove());
     if (document.documentElement.scrollWidth > innerWidth) faults.push('wider than the screen');
     return faults;
 }"""

@@ -34,7 +34,7 @@ mathjax2_config = {
         "webFont": "STIX-Web",
         "imageFont": None,
         "scale": 92,
-        "linebreaks": {"automatic": True},
+        "linebreaks": {"automatic": True, "width": "115% container"},  # a near fit shrinks instead
     },
     "MMLorHTML": {"prefer": "HTML"},
     "fast-preview": {"disabled": True},

@@ -247,6 +247,7 @@ def test_nothing_is_left_out_without_a_word(tmp_path):
         "data/b.CSV": given[300:600].assign(phase=["Test", "test"] * 150),
     }
     files |= {"data/c.csv": given[600:].drop(columns="phase"), "data/d.csv": "", "data/e.tsv": "x"}
+    files |= {f"data/{k}.txt": "An item's text." for k in range(6)}
     with pytest.warns(StudyWarning):
         study = load_study(
             export(tmp_path, files, 'file = "data/*.csv"\nkeep = { phase = "test" }')
@@ -256,6 +257,7 @@ def test_nothing_is_left_out_without_a_word(tmp_path):
     assert "150 rows in which phase is 'Test'" in study.doubts[1]
     notes = " ".join(study.notes)
     assert "b.CSV: 300 rows read, 150 kept" in notes and "d.csv" in notes and "e.tsv" in notes
+    assert "0.txt" not in notes
 
 
 def test_the_same_layout_works_on_frames_and_arrays():

@@ -21,6 +21,7 @@ from simadapt.reading.trials import read_judgments_file
 JUDGMENTS = ("judgments", "judgements", "comparisons_final")
 PANEL_FILES, PANEL_MARK = "answers/*.csv", "answers/about.txt"
 INTRODUCTION = 10  # rows that a tool may write before the first trial
+FEW_TEXTS = 5  # more .txt files than this are the items' texts, not stray answers
 DATA_SUFFIXES = (*SUFFIXES, ".xls", ".ods", ".txt", ".json")  # of files that may hold answers
 
 
@@ -162,6 +163,8 @@ def _passed_over(folder: Path, read: list[Path], others: set[Path]) -> list[str]
         for path in sorted(beside)
         if path.suffix.lower() in DATA_SUFFIXES and path.resolve() not in others
     ]
+    if sum(name.endswith(".txt") for name in names) > FEW_TEXTS:
+        names = [name for name in names if not name.endswith(".txt")]
     return [f"Files that are not read: {some_of(names, 20)}."] if names else []
 
 

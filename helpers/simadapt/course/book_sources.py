@@ -66,8 +66,8 @@ class Links:
             image, text, target, anchor, title = link.groups("")
             if _is_code(link) or ELSEWHERE.match(target := target.strip("<>")):
                 return link[0]
-            target = new_target(target, is_shown=bool(image))
-            return f"{image}[{text}]({target}{anchor}{title})" if target else text
+            found = new_target(target, is_shown=bool(image))
+            return f"{image}[{text}]({found}{anchor}{title})" if found else text
 
         def redirect_html(link: re.Match[str]) -> str:
             start, tag, _, address = link.groups()

@@ -31,8 +31,8 @@ EXPERIMENTS = {  # the name on the command line, and the module
     "rectangles": "deep_features.rectangles",
     "sources": "deep_features.sources",
     "report": "report.full_size",
-    "features": "features.full_size",  # last, because it needs the extra `encoders`
     "ratings": "ratings",
+    "features": "features.full_size",  # last, because it needs the extra `encoders`
 }
 
 

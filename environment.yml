@@ -35,7 +35,6 @@ dependencies:
   - pandas>=2.2.2
   - papermill>=2.6
   - pillow>=11.3
-  - pillow-heif>=1.0
   - pooch>=1.8
   - psutil>=6
   - pysoundfile>=0.13
@@ -51,4 +50,4 @@ dependencies:
   - urllib3>=2.6.3
   - pip
   - pip:
-      - --editable .
+      - --editable .  # brings clevercsv and pillow-heif too

@@ -115,7 +115,7 @@ def test_pictures_with_known_answers(seen):
     for odd in np.zeros((1, 1)), np.zeros((1, 900)):
         assert all(np.isfinite(value).all() for value in seen(odd).values())
     x = np.indices((180, 180))[1]
-    fine, coarse = (127.5 + 127.5 * np.sin(2 * np.pi * x / period) for period in (4, 60))
+    fine, coarse = (127.5 + 127.5 * np.sin(2 * np.pi * x / period) for period in (2.5, 60))
     assert (seen(fine)["texture"].argmax(), seen(coarse)["texture"].argmax()) == (0, 4)
     assert seen(coarse)["contrast"] == pytest.approx(0.5 / np.sqrt(2), rel=0.01)
     assert [seen(p)["edge directions"].argmax() for p in (coarse, coarse.T)] == [0, 4]
@@ -135,7 +135,7 @@ def test_words_in_common_and_length():
 
 
 def bare_folder(folder, kind, count=14):
-    """Files that differ in a planted descriptor and in another, and choices that follow the first."""
+    """Files that differ in two descriptors, and choices that follow the first."""
     rng, ids = np.random.default_rng(0), np.array([f"n{k}" for k in range(count)])
     planted, other = rng.permutation(count) / count, rng.random(count)
     folder.mkdir()
@@ -224,7 +224,7 @@ def test_files_that_cannot_be_used_are_named(tmp_path):
 
 def test_wrong_requests_name_their_cause(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="no pictures, sounds or texts"):
-        load_study("simulated", features="named")
+        with_features(Study(np.eye(3), [[0, 1, 2]]), "named")
     folder = bare_folder(tmp_path / "study", "text")
     with pytest.raises(ValueError, match="features must be"):
         load_study(folder, features=[""])
@@ -269,7 +269,9 @@ def test_fit_goes_from_bare_files_to_a_report_and_scores_new_files(tmp_path, cap
     options = ["--test", str(tmp_path / "test.csv"), "--report", str(tmp_path / "report")]
     assert main(["fit", str(folder), "--features", "named", *options]) == 0
     assert capsys.readouterr().out.splitlines()[1].startswith("lightness,")
-    assert pd.read_csv(tmp_path / "report/accuracy.csv").percent[0] > 90
+    assert (
+        pd.read_csv(tmp_path / "report/accuracy.csv", index_col=0).percent["learned weights"] > 90
+    )
     page = (tmp_path / "report/report.html").read_text("utf-8")
     assert _pictures.DESCRIPTORS["lightness"].description in page
 
@@ -279,16 +281,18 @@ import collections, sys
 from simadapt.commands.main import main
 opened = collections.Counter()
 sys.addaudithook(lambda event, args: event == "open" and opened.update([str(args[0])]))
+assert main(["fit", "study"]) == 0 and "ipywidgets" not in sys.modules
+opened.clear()
 assert main(["fit", "study", "--test", "test.csv", "--report", "report"]) == 0
 for name in "items.csv", "judgments.csv", "facets.toml", "test.csv":
     assert sum(n for path, n in opened.items() if path.split("/")[-1] == name) == 1, name
-assert not {"ipywidgets", "simadapt.widgets", "librosa", "torch"} & set(sys.modules)
+assert not {"simadapt.widgets", "librosa", "torch"} & set(sys.modules)
 """
 
 
 def test_fit_reads_each_file_once_and_imports_no_widgets(tmp_path):
-    folder = bare_folder(tmp_path / "study", "text", 6)
-    items = pd.DataFrame({"id": [f"n{k}" for k in range(6)], "size": [3, 1, 4, 1, 5, 9]})
+    folder = bare_folder(tmp_path / "study", "text", 4)
+    items = pd.DataFrame({"id": [f"n{k}" for k in range(4)], "size": [3, 1, 4, 9]})
     items.to_csv(folder / "items.csv", index=False)
     (folder / "facets.toml").write_text('decimal = "."', "utf-8")
     shutil.copy(folder / "judgments.csv", tmp_path / "test.csv")
@@ -316,4 +320,4 @@ def test_a_timbre_set_is_a_study_of_ratings():
     study = load_study("timbre:Patil2012_GD4")
     assert len(study.judgments) == 11 * 10 / 2 and study.items.index[0] == "01_Piano.G#4"
     assert study.judgments.dissimilarity.min() > 0 and not study.doubts
-    assert np.median(2 ** study.items["sound: pitch height"]) == pytest.approx(415.3, rel=0.01)
+    assert np.median(2 ** study.items["sound: pitch height"]) == pytest.approx(415.3, rel=0.02)

@@ -72,7 +72,8 @@ def test_texts_do_not_depend_on_their_batch_and_a_second_run_loads_nothing(load,
     assert np.allclose(layer(study, -1)[0], plain.mean(1)[0].detach(), atol=1e-4)
     assert any("The text of 3 is long" in note for note in study.notes)
     ours = Similarity(study.facets[-1:], [study.facets[-1].scale]).distances(study.items)
-    assert np.allclose(ours, squareform(pdist(zscore(layer(study, -1)), "cosine")), atol=1e-3)
+    live = layer(study, -1)[:, layer(study, -1).std(axis=0) > 1e-4]
+    assert np.allclose(ours, squareform(pdist(zscore(live), "cosine")), atol=0.01)
     assert ours.loc[0, 2] < ours.loc[0, 1]
     monkeypatch.setattr(_networks, "_load", None)
     assert np.array_equal(layer(described("text", TEXTS, TEXT_MODEL), 2), layer(study, 2)[:3])

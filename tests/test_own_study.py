@@ -172,7 +172,7 @@ def test_labels_teach_the_facet_that_defines_them(items):
     [
         (lambda: from_ranking("s", ["a", "s"]), "'s' appears twice"),
         (lambda: from_ranking("s", "ab"), "list of ids"),
-        (lambda: from_ranking(-1, range(3000)), "the limit"),
+        (lambda: from_ranking(-1, range(4000)), "the limit"),
         (lambda: from_move("s", ["a"], ["a"]), "'a' appears twice"),
         (lambda: from_move("s", ["s"], ["a"]), "old_group needs"),
         (lambda: from_must_link_before([(1, 2, 3, 4)]), "three ids"),
@@ -241,7 +241,7 @@ def test_load_refuses_other_files(similarity, tmp_path):
     similarity.save(path := tmp_path / "model.json")
     good = json.loads(path.read_text("utf-8"))
     for content, message in [
-        (json.dumps(good | {"version": 2}), "version 2"),
+        (json.dumps(good | {"version": 3}), "version 3"),
         (json.dumps(good | {"facets": [{"name": "a"}]}), "lacks 'distance'"),
         ("[]", "cannot be loaded"),
         (json.dumps(good)[:40], "cannot be loaded"),
@@ -336,9 +336,9 @@ EDITS = {
     "a label's array": lambda table: table["kind"].array.__setitem__(5, "fern"),
     "a category": lambda table: table.loc.__setitem__((5, "grade"), 1),
     "a list in a cell": lambda table: table.at[5, "tags"].append("red"),
-    "the ids": lambda table: table.rename(index={5: 50}, inplace=True),
-    "the headers": lambda table: table.rename(columns={"x": "y", "y": "x"}, inplace=True),
-    "a row": lambda table: table.drop(index=5, inplace=True),
+    "the ids": lambda table: setattr(table, "index", table.index + 10),
+    "the headers": lambda table: setattr(table, "columns", ["y", "x", "kind", "grade"]),
+    "a row": lambda table: table.loc.__setitem__(8, table.loc[0]),
 }
 
 

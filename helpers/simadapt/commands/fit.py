@@ -35,7 +35,6 @@ def run(args: Namespace) -> None:
     from simadapt.learners.names import make_learner
     from simadapt.reading.notes import StudyWarning
     from simadapt.report._analysis import analyse
-    from simadapt.report._page import replaceable_files, write_report
     from simadapt.report._text import report_text, weights_csv
     from simadapt.studies.loading import _load_with_test, load_study
 
@@ -44,6 +43,9 @@ def run(args: Namespace) -> None:
     if args.save:
         _check_save(args.save)
     if args.report:
+        # Only here, since the plotting libraries are slow to import.
+        from simadapt.report._page import replaceable_files, write_report
+
         replaceable_files(args.report)
     with warnings.catch_warnings(action="ignore", category=StudyWarning):  # the report has them
         if args.test:

@@ -1,4 +1,4 @@
-"""Layers against named descriptors: on the materials' bare pictures, and on the timbre sets."""
+"""Networks' layers against named descriptors, from the materials' bare pictures."""
 
 from collections.abc import Callable
 from functools import cache
@@ -13,14 +13,12 @@ from simadapt._style import plain_log_ticks
 from simadapt.analysis.embedding import Embedding
 from simadapt.analysis.similarity import Similarity
 from simadapt.analysis.sweeps import sweep
-from simadapt.experiments.timbre import full_size as timbre
 from simadapt.studies._extracted import with_features
-from simadapt.studies._timbre import SETS, load_timbre
 from simadapt.studies.constraints import TRIPLE
 from simadapt.studies.materials import load_materials
 from simadapt.studies.study import Study
 
-DINO, RESNET, SPEECH = "facebook/dinov2-small", "microsoft/resnet-50", "facebook/wav2vec2-base-960h"
+DINO, RESNET = "facebook/dinov2-small", "microsoft/resnet-50"
 SEVEN, NAMED, NONE = "seven statistics", "named descriptors", "no facets"
 SOURCES = {
     SEVEN: [],
@@ -30,7 +28,7 @@ SOURCES = {
     "named and dinov2-small": ["named", DINO],
 }
 VOTES, DRAWS, FOLDS, DIMENSIONS = [100, 300, 1000, 3000], 5, 5, 8
-SETTINGS = {"sources": SOURCES, "speech": SPEECH, "votes": VOTES, "draws": DRAWS}
+SETTINGS = {"sources": SOURCES, "votes": VOTES, "draws": DRAWS}
 SETTINGS |= {"folds": FOLDS, "dimensions": DIMENSIONS}
 
 
@@ -49,7 +47,6 @@ def compute(n_jobs: int) -> dict[str, pd.DataFrame]:
         "features_materials": summary,
         "features_layers": pd.concat(map(_facet_rows, [NAMED, "dinov2-small", "resnet-50"])),
         "features_votes": curves.reset_index(),
-        "features_timbre": _timbre_rows(),
     }
 
 
@@ -118,18 +115,6 @@ def few_votes_job(source: str, votes: int, draw: int) -> pd.DataFrame:
         scores[f"weights, {source}"] = Similarity.fit(few).score(test)
     percent = 100 * pd.Series(scores, name="percent")
     return percent.rename_axis("model").reset_index().assign(votes=votes)
-
-
-def _timbre_rows() -> pd.DataFrame:
-    studies = {name: with_features(load_timbre(f"timbre:{name}"), SPEECH) for name in SETS}
-    layers = [name for name in studies[SETS[0]].facet_names if " layer " in name]
-    choices = {NAMED: timbre.NAMED, "wav2vec2": layers, "both": timbre.NAMED + layers}
-    rows = {}
-    for source, facets in choices.items():
-        sets = {name: timbre.rated_pairs(study, facets) for name, study in studies.items()}
-        rows[source] = timbre.over_notes(timbre.leave_laboratory_out(sets))
-    table = pd.DataFrame(rows).T[[timbre.EQUAL, timbre.LEARNED]]
-    return table.set_axis(["equal", "learned"], axis=1).reset_index(names="features")
 
 
 def draw(table: Callable[[str], pd.DataFrame]) -> dict[str, Figure]:

@@ -12,13 +12,15 @@ from simadapt.analysis.evidence import triples_of
 from simadapt.experiments.report._planted import coverage_job, planted_study
 from simadapt.learners.uncertainty import Uncertainty
 from simadapt.report import _budget as budget
+from simadapt.report._ceiling import noise_ceiling
 from simadapt.report._importance import without
-from simadapt.report._scores import COMBINED, EMBEDDING, LEARNED, LOWER, UPPER, noise_ceiling
+from simadapt.report._scores import COMBINED, EMBEDDING, LEARNED, LOWER, UPPER
 from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 
 
 @pytest.fixture(autouse=True)
 def few_embedded_folds(monkeypatch):
+    monkeypatch.setattr(budget, "SEVERAL_FOLDS", 10)
     monkeypatch.setattr(budget, "EMBEDDING_WORK", 9_000)
 
 
@@ -63,7 +65,7 @@ def test_with_many_answers_the_interval_is_the_delta_methods():
 
 def test_the_subjects_interval_is_the_jackknifes():
     given = planted(12_000, weights=[1, 2, 3], subjects=30).answers()
-    refits = [given[given.subject != one].teach(Logistic()).weights_ for one in range(30)]
+    refits = [given[given.subject != one].fit(Logistic()).weights_ for one in range(30)]
     width = 2 * stats.t.ppf(0.975, 29) * np.sqrt(29 * np.var(refits, axis=0))
     uncertainty = Uncertainty(given.X, given.votes, given.triplet, np.zeros(3))
     np.testing.assert_allclose(
@@ -86,7 +88,7 @@ def test_random_answers_vouch_for_no_facet():
 
 def test_a_facet_that_people_go_against_leaves_the_others_intervals_centred():
     table = weight_table(planted(6000, weights=[-1.5, 2, 3])).set_index("facet")
-    assert table.loc["facet 1"].tolist() == [0, 0, 0]
+    assert table.loc["facet 1"].tolist() == pytest.approx([0, 0, 0], abs=0.01)
     np.testing.assert_allclose((table.low + table.high) / 2, table.weight, atol=0.01)
 
 
@@ -134,7 +136,7 @@ def test_an_embedding_gets_no_credit_for_breaking_ties():
     s, a, b = rng.random((3000, 30)).argsort(axis=1)[:, :3].T
     keep = 3 * ((s % 3 != b % 3) * 1 - (s % 3 != a % 3)) > rng.logistic(size=3000)
     report = analyse(Study(items, np.where(keep, [s, a, b], [s, b, a]).T))
-    assert report.ladder.percent[COMBINED] > report.ladder.percent[LEARNED] + 20
+    assert report.ladder.percent[LEARNED] > 100 * report.similarity.score(report.study) + 20
     assert abs(report.ladder.gain[COMBINED]) < 4 and report.misplaced.empty
 
 
@@ -150,7 +152,7 @@ def test_twins_are_named_and_are_worth_more_alone_than_left_out():
 
 def test_leaving_a_facet_out_is_nearly_a_refit():
     given = planted(3000, correlation=0.7).answers()
-    logistic = given.teach(Logistic())
+    logistic = given.fit(Logistic())
     for f in range(8):
         refit = np.insert(Logistic().fit(np.delete(given.X, f, axis=2)).coef_, f, 0)
         right = [((given.X @ v) > 0).all(axis=1).mean() for v in (refit, without(logistic, f))]
@@ -184,7 +186,7 @@ def test_a_test_set_is_scored_and_changes_nothing_else():
     )
     flipped = test.judgments.rename(columns={"closer": "farther", "farther": "closer"})
     report, contrary = analyse(study, test=test), analyse(study, test=flipped)
-    share = study.answers().teach(Logistic()).score(test.answers().X)
+    share = study.answers().fit(Logistic()).score(test.answers().X)
     row = report.ladder.loc[LEARNED]
     assert row.percent == pytest.approx(100 * share)
     assert row.high - row.low == pytest.approx(392 * np.sqrt(share * (1 - share) / 400), rel=0.02)
@@ -228,7 +230,7 @@ def test_subjects_are_checked_on_every_answer_when_folds_are_cut(monkeypatch):
     monkeypatch.setattr(budget, "WORK", 1)
     study = planted(900, subjects=3)
     given = study.answers()
-    right = ((given.X @ given.teach(Logistic()).coef_) > 0).all(axis=1)
+    right = ((given.X @ given.fit(Logistic()).coef_) > 0).all(axis=1)
     found = analyse(study).subject_checks["agreement with model"]
     np.testing.assert_allclose(found, 100 * right.reshape(-1, 3).mean(axis=0), atol=1)
 

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from simadapt._retired import cross_validate
-from simadapt.analysis.evidence import evidence_for, triples_of
+from simadapt.analysis.evidence import training_data, triples_of
 from simadapt.analysis.similarity import Similarity
 from simadapt.commands import fit
 from simadapt.learners.base import Learner, to_valid
@@ -103,8 +103,8 @@ def test_breaking_ties_is_not_learning():
     items = pd.DataFrame(product([False, True], repeat=5))
     triplets = np.random.default_rng(0).random((2000, 32)).argsort(axis=1)[:, :3]
     report = make_report(Study(items, triplets), "qp-change-slack2")
-    assert report.accuracy.low[GAIN] > 0
-    assert "beyond breaking the ties" in " ".join(report.warnings)
+    assert report.accuracy.low[GAIN] < 0 < report.accuracy.high[GAIN]
+    assert "Learning did not help" in " ".join(report.warnings)
 
 
 def test_a_tiny_study_gets_weights_and_a_warning():
@@ -137,7 +137,7 @@ def test_answers_and_constraints_number_triplets_alike(example):
     judgments = example.judgments[:60].copy()
     judgments.loc[::7, VOTES] = 0
     study = Study(example.items, judgments, example.facets)
-    given, taught = study.answers(), evidence_for(make_learner("max-margin"), study)
+    given, taught = study.answers(), training_data(make_learner("max-margin"), study)
     members = dict(
         zip(given.triplet, map(set, judgments[ITEMS].to_numpy()[given.row]), strict=True)
     )

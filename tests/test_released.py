@@ -29,7 +29,7 @@ def recorded(release, name):
 
 @every_release
 def test_the_released_notebooks_imports_work(release):
-    lines = (release / "notebook_imports.txt").read_text().splitlines()
+    lines = (release / "notebook_imports.txt").read_text("utf-8").splitlines()
     names = {}
     exec("\n".join(lines), names)
     assert {line.split()[-1] for line in lines} <= names.keys()

@@ -2,15 +2,21 @@
 
 import io
 import shutil
-import wave
+import subprocess
+import sys
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 from PIL import Image
 
 from simadapt.commands.main import main
 from simadapt.experiments.report._planted import planted_study
+from simadapt.plots import plot_map
 from simadapt.report import _analysis as reports
 from simadapt.studies.constraints import ITEMS
 
@@ -25,14 +31,12 @@ def written(tmp_path_factory):
     settings = {"weights": [2, 2], "withheld": 3, "items": 20, "subjects": 3}
     study = planted_study(np.random.default_rng(0), 1200, **settings)
     items = study.items.drop(columns="hidden").set_axis(HOSTILE, axis=1)
-    items = items.assign(title=SCRIPT, picture=[f"{k}.png" for k in items.index], sound="a.wav")
+    items = items.assign(title=SCRIPT, picture=[f"{k}.png" for k in items.index], sound="a.aiff")
     items.to_csv(folder / "items.csv")
     for k, shade in enumerate(study.items.hidden.rank(pct=True)):
         Image.new("L", (30, 20), int(255 * shade)).save(folder / f"{k}.png")
-    (folder / "3.png").write_text("not a picture")
-    with wave.open(str(folder / "a.wav"), "wb") as sound:
-        sound.setparams((1, 2, 8000, 0, "NONE", ""))
-        sound.writeframes(bytes(1600))
+    (folder / "3.png").write_bytes(b"not a picture")
+    soundfile.write(folder / "a.aiff", np.zeros(800), 8000)  # which no browser plays as it is
     judgments = study.judgments.assign(subject=SCRIPT + study.judgments.subject.astype(str))
     judgments[:800].to_csv(folder / "judgments.csv", index=False)
     judgments[800:].to_csv(folder / "test.csv", index=False)
@@ -44,8 +48,8 @@ def written(tmp_path_factory):
 @pytest.fixture
 def tiny(tmp_path):
     (folder := tmp_path / "tiny").mkdir()
-    (folder / "items.csv").write_text("id,x\na,0\nb,1\nc,3\nd,7\n")
-    (folder / "judgments.csv").write_text("anchor,closer,farther\na,b,c\nb,a,d\n")
+    (folder / "items.csv").write_text("id,x\na,0\nb,1\nc,3\nd,7\n", "utf-8")
+    (folder / "judgments.csv").write_text("anchor,closer,farther\na,b,c\nb,a,d\n", "utf-8")
     return str(folder)
 
 
@@ -68,10 +72,10 @@ def test_the_folder_has_the_page_the_figures_and_the_tables(written):
 
 def test_a_repeat_replaces_its_own_files_and_leaves_no_stale_one(written, tiny, tmp_path):
     out = shutil.copytree(written, tmp_path / "out")
-    (out / "notes.txt").write_text("mine")
+    (out / "notes.txt").write_text("mine", "utf-8")
     for _ in range(2):
         assert main(["fit", tiny, "--report", str(out), "--save", str(out / "model.json")]) == 0
-    assert (out / "notes.txt").read_text() == "mine" and not (
+    assert (out / "notes.txt").read_text("utf-8") == "mine" and not (
         out / "missing_direction.csv"
     ).exists()
     assert pd.read_csv(out / "weights.csv").facet.tolist() == ["x"]
@@ -98,11 +102,11 @@ def test_a_users_file_is_refused_before_any_work(tiny, tmp_path, monkeypatch, mi
 
 def test_an_edited_report_is_kept(written, tiny, tmp_path, capsys):
     out = shutil.copytree(written, tmp_path / "out")
-    (out / "weights.csv").write_text("my own remarks")
+    (out / "weights.csv").write_text("my own remarks", "utf-8")
     assert main(["fit", tiny, "--report", str(out)]) == 1
     assert (
         "edited" in capsys.readouterr().err
-        and (out / "weights.csv").read_text() == "my own remarks"
+        and (out / "weights.csv").read_text("utf-8") == "my own remarks"
     )
 
 
@@ -132,6 +136,23 @@ def test_a_study_with_no_features_gets_the_embeddings_part(tmp_path, capsys):
     assert main(["fit", str(tmp_path), "--save", str(tmp_path / "model.json")]) == 1
 
 
+def test_every_item_of_a_small_study_is_named_on_the_map_and_no_names_overlap():
+    places = pd.DataFrame(np.random.default_rng(0).normal(0, 0.01, (30, 2)), columns=["x", "y"])
+    places.iloc[0] = 1, 1  # so that all the others lie in one spot
+    ax = Figure(figsize=(7.5, 5)).subplots()
+    plot_map(places.rename(index="item {}".format), ax)
+    ax.figure.draw_without_rendering()
+    boxes = [Text.get_window_extent(text) for text in ax.texts]
+    assert len(boxes) == 30 and not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_fit_imports_no_widgets(tiny, tmp_path):
+    arguments = ["fit", tiny, "--report", str(tmp_path / "out")]
+    code = f"import sys, simadapt.commands.main as m; m.main({arguments}); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").split()
+    assert "simadapt.report._page" in loaded and not {"ipywidgets", "simadapt.widgets"} & {*loaded}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("width", [1200, 380])
 def test_the_page_in_chromium(written, tmp_path, width):
@@ -149,6 +170,8 @@ def test_the_page_in_chromium(written, tmp_path, width):
         page.goto(alone.as_uri())
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert len(widths) > 20 and all(widths)
+        assert page.locator("audio").first.bounding_box()["width"] >= 150  # room for a button
+        assert page.locator("th:text-is('flag')").bounding_box()["x"] < width - 40
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert all(name in page.inner_text("main") for name in [SCRIPT, *HOSTILE])
         assert page.title().endswith("similarity report")

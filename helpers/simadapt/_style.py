@@ -2,7 +2,6 @@
 
 import matplotlib.pyplot as plt
 import pandas as pd
-import seaborn as sns
 from matplotlib.axis import Axis
 from matplotlib.ticker import NullFormatter
 
@@ -15,14 +14,15 @@ BLACK, GREY, LIGHT_GREY = "#222222", "#777777", "#CCCCCC"
 
 def use_style() -> None:
     """Set the course's defaults for figures and for tables shown in a notebook."""
-    sns.set_theme(
-        context="notebook",
-        style="ticks",
-        font_scale=0.85,
-        palette=[BLUE, ORANGE, GREEN, RED, PURPLE, SKY, BLACK],
-    )
+    plt.style.use("seaborn-v0_8-ticks")  # seaborn itself would import the notebook's widgets
     plt.rcParams.update(
         {
+            "axes.prop_cycle": plt.cycler(color=[BLUE, ORANGE, GREEN, RED, PURPLE, SKY, BLACK]),
+            **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize"], 10.2),
+            **dict.fromkeys(["legend.fontsize", "xtick.labelsize", "ytick.labelsize"], 9.35),
+            **dict.fromkeys(["xtick.major.width", "ytick.major.width"], 1.25),
+            "patch.edgecolor": "white",
+            "patch.force_edgecolor": True,
             "figure.figsize": (7, 3.8),
             "figure.dpi": 100,
             "figure.constrained_layout.use": True,

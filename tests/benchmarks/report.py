@@ -18,7 +18,6 @@ import pandas as pd
 from scipy.spatial.distance import pdist
 
 from simadapt import Embedding
-from simadapt.analysis.evidence import triples_of
 from simadapt.experiments.tables import store_table
 from simadapt.studies.constraints import TRIPLE
 from simadapt.studies.materials import load_materials
@@ -33,7 +32,7 @@ def own_fits(study):
 
 
 def peer_fits(study, python, folder):
-    triples, net = triples_of(study), study.constraints()
+    triples, net = study.trials(), study.constraints()
     np.savez(
         folder / "questions.npz",
         votes=triples.positions.repeat(triples.votes, axis=0),
@@ -46,7 +45,7 @@ def peer_fits(study, python, folder):
 
 
 def main(python):
-    study, test = load_materials(), triples_of(load_materials("test"))
+    study, test = load_materials(), load_materials("test").trials()
     with tempfile.TemporaryDirectory() as folder:
         fits = [*own_fits(study), *peer_fits(study, python, Path(folder))]
         command = [sys.executable, "-m", "simadapt", "fit", "materials", "--report", folder]

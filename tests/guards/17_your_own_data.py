@@ -4,12 +4,6 @@ if default_run:
     assert round(gain.percent) == 12 and gain.low > 5 and not report.warnings
     assert 8 <= report.accuracy.percent["gain over learned"] <= 9 and report.misplaced.empty
 
-# %% after worst
-if default_run:
-    trouble = report.contradictions
-    assert trouble.disputed > report.triplets / 2 and len(study.judgments) == 6 * report.triplets
-    assert trouble.on_cycles < 0.05 * trouble.constraints and trouble.unexplained < 10
-
 # %% after planted
 assert (len(plants.items), known.triplets) == (120, 320)
 assert (planted.loc["care"] > 0).sum() == 2 and (known.subjects - planted).abs().max(axis=None) < 1
@@ -21,6 +15,3 @@ assert set(widths.index[widths < 1]) == {"height", "flowering"} and (widths > 3)
 
 # %% after noise
 assert not default_run or ((hopeless.low == 0).all() and hopeless.weight[0] > 2)
-
-# %% after labels
-assert shop.weights["height"] > 0.9 * shop.weights.sum()

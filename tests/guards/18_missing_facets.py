@@ -5,9 +5,13 @@ if default_run:
     assert accuracy(fits[1], as_arrays(test.judgments)) > first_score + 5
 
 # %% after ladder
-assert report.ladder.gain_low["embedding"] > 0 and len(report.missing_direction) == len(items)
+assert report.models.gain_low["embedding"] > 0 and len(report.missing_direction) == len(items)
 if default_run:
-    assert report.ladder.percent["embedding"] > max(78.5, lower + 3)
+    assert report.models.percent["embedding"] > max(78.5, lower + 3)
+    percent = report.models.percent
+    assert abs(percent["embedding"] - percent["noise ceiling, estimate"]) < 1
+    assert report.models.gain["facets, Minkowski sum"] < 2
+    assert report.models.gain["facets and one more"] > 0.75 * report.models.gain["embedding"]
     assert 850 < train.judgments.weight.sum() / len(items) < 950
 
 # %% after missing

@@ -40,7 +40,7 @@ COVERAGE: dict[str, dict[str, Any]] = {
     "40 items of many": {"answers": 2000, "items": 40, "withheld": 2, "population_scale": True},
     RANDOM: {"answers": 200, "weights": [0] * 8},
 }
-BOOTSTRAPPED = ("200 triplets", "correlated facets")
+BOOTSTRAPPED, BOOTSTRAPPED_STUDIES = ("200 triplets", "correlated facets"), 100
 WITHHELD: dict[str, dict[str, Any]] = {
     "none": {"answers": 3000},
     "none; 20 subjects": {"answers": 3000, "subjects": 20},
@@ -52,7 +52,7 @@ THREE_FACETS: dict[str, Any] = {"answers": 6000, "weights": [3, 2, 1], "items": 
 COMPLETE = {way: THREE_FACETS | {"way": way} for way in WAYS if way != "sum"} | {
     "sum; 30% take the first option": THREE_FACETS | {"first_option": 0.3}
 }
-COMPLETE_STUDIES, PEOPLE_STUDIES, CEILING_STUDIES = 12, 200, 40
+COMPLETE_STUDIES, PEOPLE_STUDIES, CEILING_STUDIES = 12, 100, 40
 ALIKE: dict[str, Any] = {
     "answers": 1800,
     "weights": [3, 2, 1, 0],
@@ -82,7 +82,7 @@ SETTINGS = {
 def compute(n_jobs: int) -> dict[str, pd.DataFrame]:
     # These fail early, and put the checksums in this run's record.
     load_things(), load_materials(), load_materials("test")
-    return _people(n_jobs) | _public(n_jobs) | _withheld(n_jobs) | _coverage(n_jobs)
+    return _withheld(n_jobs) | _public(n_jobs) | _people(n_jobs) | _coverage(n_jobs)
 
 
 def _public(n_jobs: int) -> dict[str, pd.DataFrame]:
@@ -141,7 +141,7 @@ def _coverage(n_jobs: int) -> dict[str, pd.DataFrame]:
             "design": design,
             "settings": settings,
             "seeds": list(range(first, first + STUDIES_IN_A_JOB)),
-            "resamples": RESAMPLES * (design in BOOTSTRAPPED),
+            "resamples": RESAMPLES * (design in BOOTSTRAPPED and first < BOOTSTRAPPED_STUDIES),
         }
         for design, settings in COVERAGE.items()
         for first in range(0, STUDIES, STUDIES_IN_A_JOB)
@@ -154,9 +154,10 @@ def _coverage(n_jobs: int) -> dict[str, pd.DataFrame]:
     planted, noise = runs[runs.design != RANDOM], runs[runs.design == RANDOM]
     means = planted.pivot_table(["held", "width"], ["design", "interval"], "size", sort=False)
     means.columns = [f"{size}_{measure}" for measure, size in means.columns]
+    counts = planted.groupby(["design", "interval"]).seed.nunique().rename("studies")
     clear = noise.groupby("seed").low.max() > 0
     return {
-        "report_coverage": means.reset_index().assign(studies=STUDIES),
+        "report_coverage": means.join(counts).reset_index(),
         "report_random": pd.DataFrame(
             [{"design": RANDOM, "studies": len(clear), "percent_clear_of_zero": 100 * clear.mean()}]
         ),

@@ -156,6 +156,7 @@ def test_people_and_groups_who_differ():
     study, other = (planted(2000, weights=w, **settings) for w in ([4, 1, 1], [1, 4, 1]))
     first = study.judgments.subject < 5
     rows = study.judgments.where(first, other.judgments).assign(group=np.where(first, "a", "b"))
+    rows.loc[0, "group"] = "b"  # one slip must not turn the groups into conditions
     report = analyse(with_judgments(study, rows))
     assert (
         "People differ" in report.summary
@@ -168,7 +169,7 @@ def test_people_and_groups_who_differ():
     groups = report.groups.set_index(["facet", "group"])
     assert groups.weight["facet 1"].tolist() == pytest.approx([2, 0.5], abs=0.2)
     assert groups.p["facet 1"].max() < 0.02 and groups.p["facet 3"].min() > 0.2
-    own = with_judgments(study, rows[first]).trials().fit(Logistic()).weights_
+    own = with_judgments(study, rows[rows.group == "a"]).trials().fit(Logistic()).weights_
     assert groups.weight["facet 2", "a"] == pytest.approx(own[1]) and "Groups" in report_text(
         report
     )

@@ -218,6 +218,35 @@ def test_separate_answers_stay_separate_even_if_sorted_or_numbered():
         assert trials.unit.max() >= 0.99 * units
 
 
+def test_rankings_are_found_among_rows_that_have_a_trial():
+    numbered = planted({"answers": 200, "anchored": True}, items=25).judgments.assign(
+        trial=range(200)
+    )
+    rankings = random_actions(lambda row: from_ranking(row[0], row[1:6]), 30)
+    sizes = np.bincount(Study(None, pd.concat([numbered, *rankings])).trials().unit)
+    assert sizes[sizes >= 10].sum() == 300
+
+
+def test_short_runs_in_a_sorted_file_are_not_actions():
+    rows = planted({"answers": 900, "anchored": True, "subjects": 3}, items=100).judgments
+    assert Study(None, rows.sort_values(["subject", "anchor"])).trials().grouping == ""
+
+
+def test_ratings_of_pairs_with_no_item_in_common_still_give_weights(tmp_path):
+    rng = np.random.default_rng(0)
+    items = pd.DataFrame(rng.normal(size=(200, 2)), columns=["used", "unused"])
+    items["side"] = np.resize(["left", "right"], 200)  # the same distance in every pair
+    pairs = pd.DataFrame(np.arange(200).reshape(-1, 2), columns=["item1", "item2"])
+    ratings = abs(np.diff(items.used)[::2]) + rng.normal(0, 0.2, 100)
+    report = analyse(Study(items, pairs.assign(dissimilarity=ratings, subject=range(100))))
+    assert report.weights.facet[0] == "used" and report.weights.low[0] > 2
+    assert "nothing was scored" in str(report.cuts) and write_report(report, tmp_path).is_file()
+    with pytest.raises(ValueError, match="Nothing to score"):
+        report.similarity.score(report.study)
+    with pytest.raises(ValueError, match="weight_table"):
+        report.study.trials().fit(Logistic()).weight_intervals()
+
+
 def test_triplets_from_a_matrix_or_from_labels_are_too_consistent():
     rng = np.random.default_rng(0)
     d, shown = squareform(rng.random(66)), np.array(list(permutations(range(12), 3)))

@@ -66,6 +66,10 @@ class PlackettLuce:
                 hessian -= (expected.T * votes) @ expected
         return gradient, hessian
 
+    def informative(self, X: np.ndarray) -> np.ndarray:
+        """Which coefficients the trials say anything about."""
+        return np.einsum("jrf,jrf->f", X, X) > 0
+
     def _stages(self, leads: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """For each choice in turn, the odds of every later option against it, and 1 + their sum."""
         leads = np.ascontiguousarray(leads.T)
@@ -142,6 +146,11 @@ class RatingScales:
             centred = X[rows] - means[self.scale[rows]]
             hessian += (centred.T * (self.votes[rows] * self._counted[rows])) @ centred
         return -(self.votes * residuals) @ X, hessian
+
+    def informative(self, X: np.ndarray) -> np.ndarray:
+        """A facet that is constant on each scale cannot be told from the shift."""
+        squares = np.einsum("j,jrf,jrf->f", self.votes, X, X)
+        return np.asarray(squares - self._total @ self._means(X[:, 0]) ** 2 > 1e-10 * squares)
 
     def _fit(self, leads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The residuals, and what each scale's ratings are multiplied by to match the distances."""

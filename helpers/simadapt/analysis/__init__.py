@@ -45,4 +45,13 @@ __all__ = [
     "weight_path",
     "weight_table",
 ]
+# These have moved to `collecting` and `report`, and are still found here.
+__all__ += [
+    "Questioner",
+    "answer_rows",
+    "as_questions",
+    "entropy",
+    "information_gain",
+    "make_report",
+]
 __getattr__ = old_names(__name__)

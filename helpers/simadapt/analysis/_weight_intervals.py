@@ -43,7 +43,9 @@ def logistic_intervals(
 
 def bootstrap_intervals(study: Study, model: Learner, resamples: int, seed: int) -> pd.DataFrame:
     """For any other learner, whose weights estimate nothing but themselves."""
-    return _table(study, model.weights_, {TRIPLETS: model.weight_intervals(resamples, 0.95, seed)})
+    table = _table(study, model.weights_, {TRIPLETS: model.weight_intervals(resamples, 0.95, seed)})
+    # A weight that never leaves 0 has no interval to speak of, and not one without width.
+    return table[table.iloc[:, 0] < table.iloc[:, 1]].reindex(table.index)
 
 
 def with_intervals(

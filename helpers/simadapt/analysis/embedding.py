@@ -126,6 +126,7 @@ class Embedding(BaseEstimator):
     def score(self, study: Study) -> float:
         """The share of a study's votes, or comparisons, that are predicted. A tie is wrong."""
         trials = read_trials(study.judgments, study.items.index).comparisons()
+        trials.require_some()
         judged = np.unique(trials.positions)
         places = np.zeros((len(study.items), self.coordinates.shape[1]))
         items = study.items.iloc[judged]

@@ -112,6 +112,7 @@ class Learner(BaseEstimator):
         """
         if not hasattr(self, "weights_"):
             return self.fit(X, y, sample_weight=sample_weight, groups=groups)
+        self._require_rows()
         X, votes, labels = voted_rows(directed(self._checked(X), y), sample_weight, groups)
         if X.shape[1:] != self._X.shape[1:]:
             raise ValueError(f"Rows of shape {X.shape[1:]} cannot join {self._X.shape[1:]}.")
@@ -140,6 +141,7 @@ class Learner(BaseEstimator):
         Rows that came without a group are resampled one by one.
         """
         check_is_fitted(self)
+        self._require_rows()
         require_whole("resamples", resamples)
         draws = _resample_groups(self._groups, resamples, np.random.default_rng(random_state))
         fits = (clone(self).fit(self._X, sample_weight=self._votes * times) for times in draws)
@@ -152,6 +154,13 @@ class Learner(BaseEstimator):
         check_number("level", level, 0, 1, strict=True)
         weights = self.bootstrap_weights(resamples, random_state)
         return np.quantile(weights, [(1 - level) / 2, (1 + level) / 2], axis=0).T
+
+    def _require_rows(self) -> None:
+        if not hasattr(self, "_X"):
+            raise ValueError(
+                "This learner was fitted on rankings or ratings, and keeps no rows to add to or "
+                "resample. simadapt.analysis.weight_table(study) gives their intervals."
+            )
 
     def _update(self, X: np.ndarray, votes: np.ndarray, groups: np.ndarray, new: int) -> Self:
         self._X, self._votes, self._groups = X, votes, groups

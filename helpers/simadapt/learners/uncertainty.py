@@ -37,7 +37,7 @@ class Uncertainty:
     ) -> None:
         self.X, self.votes, self.triplet = X, votes, triplet
         self.likelihood = likelihood or PlackettLuce(votes)
-        self.varies = np.einsum("jrf,jrf->f", X, X) > 0
+        self.varies = self.likelihood.informative(X)
         ridge = RIDGE * self.likelihood.ridge_factor * typical_size(X) ** 2
         self._fit(start, ridge)
         self.pinned = np.zeros(len(start), bool)

@@ -131,8 +131,6 @@ class _Analysis:
         if units >= FOLDS:
             self.fold_of = random_folds(np.arange(units), FOLDS, seed)
         self.answers = answers = trials.comparisons()
-        if not len(answers):
-            raise ValueError("No subject rated two pairs with an item in common differently.")
         self.subjects, self.v = intervals.count_subjects(trials), np.zeros(len(study.facets))
         self.too_consistent = causes.too_consistent(answers)
         self.report = Report(
@@ -181,7 +179,7 @@ class _Analysis:
             with warnings.catch_warnings(action="ignore", category=StudyWarning):  # of the sets
                 report.embedding = Embedding(random_state=self.seed).fit(self.study)
         sentences = [] if scores is None else self._judge(scores)
-        if self.whole and len(self.study.facets) > 1 and self.budget.fits_subjects:
+        if self.whole and len(self.study.facets) > 1:
             sentences += self._compare_people()
         if not self.study.facets and (len(self.study.media.columns) or "text" in self.study.items):
             sentences.append("To see which features explain the answers, add --features named.")
@@ -204,7 +202,7 @@ class _Analysis:
         cost = budget.teach_and_cost(model, training_data(model, study, trials))
         self.budget = Budget.of(trials, len(study.items), self.subjects, cost)
         self.v = (model if _is_default(model) else trials.fit(Logistic())).coef_
-        X = self.answers.X
+        X = (self.answers or trials).X
         influence = self.v * np.sqrt(np.einsum("jrf,jrf->f", X, X))
         self.weighed = np.argsort(-influence, kind="stable")[: budget.WEIGHED_FACETS * self.whole]
 
@@ -220,10 +218,11 @@ class _Analysis:
         elif report.triplets >= FEWEST_TRIPLETS:
             self._bootstrap(model)
         report.weights = intervals.with_intervals(study, model.weights_, report.intervals, over)
-        report.intervals = report.intervals.reindex(report.weights.facet).dropna()
+        if len(report.intervals):
+            report.intervals = report.intervals.reindex(report.weights.facet)
         report.similarity = Similarity(study.facets, model.weights_)
         report.worst = worst_fitting(study, self.answers, model.weights_)
-        if report.triplets >= FEWEST_TRIPLETS:
+        if report.triplets >= FEWEST_TRIPLETS and self.answers:
             report.twins = importance.twins(X, study.facet_names)
         report.warnings += conclusions.on_weights(
             trials, model.weights_, report.twins, self.answers
@@ -274,7 +273,8 @@ class _Analysis:
             return
         if not self.budget.fits_subjects:
             self.report.cuts.append(
-                f"Weights for each of {self.subjects:,} subjects were skipped for size."
+                f"Weights for each of {self.subjects:,} subjects were skipped for size, and so was "
+                "the test of whether they differ."
             )
             return
         self._say(f"fitting {self.subjects:,} subjects")
@@ -287,14 +287,15 @@ class _Analysis:
     def _compare_people(self) -> list[str]:
         report, study, trials = self.report, self.study, self.trials
         self._say("comparing people")
-        if self.subjects > 1:
+        if len(report.subjects):
             report.people = people.people_table(study, trials, report.subjects)
             report.reliability = people.split_half_reliability(trials, study.facet_names, self.seed)
             report.people_p = people.people_differ(trials, self.v)
         group = study.judgments.get("group", pd.Series(np.nan, study.judgments.index))
         group, count = group.iloc[trials.row], group.nunique()
-        if count > people.MOST_GROUPS:
-            report.cuts.append(f"The {count:,} groups are too many to compare.")
+        too_large = self.subjects * len(study.facets) ** 2 > people.MOST_CURVATURES
+        if count > people.MOST_GROUPS or (count > 1 and too_large):
+            report.cuts.append(f"The {count:,} groups were not compared, for size.")
         elif count > 1:
             known = group.notna().to_numpy()
             report.groups = people.groups_table(
@@ -313,6 +314,8 @@ class _Analysis:
             report.cuts.append("The subjects' agreement with the model is not all held out.")
         scores = replace(folded, table=table)
         report.subject_checks = check_subjects(self.study, answers, self.trials, scores)
+        if self.study.facets and not _is_default(self.model):
+            report.subject_checks["model"] = FACETS
         report.warnings += conclusions.on_subjects(report.subject_checks)
         if PERSONAL not in folded and report.subject_checks.flag.any():
             report.notes.append(

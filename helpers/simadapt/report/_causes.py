@@ -52,7 +52,9 @@ def reversed_input(
     pulls, chance = _pulls(trials, leads, trials.X), answers.kind.chance
 
     def alone(f: int) -> float:
-        return float(np.average(guessed(answers.X[..., f]), weights=answers.votes))
+        return (
+            float(np.average(guessed(answers.X[..., f]), weights=answers.votes)) if answers else 0
+        )
 
     against = [f for f in np.flatnonzero(pulls < -CLEARLY) if alone(f) < chance - NOTICEABLE]
     if not against:
@@ -103,6 +105,8 @@ def too_consistent(answers: Trials) -> list[str]:
     A slip shows as a cycle among one subject's pairs. In triplets made from labels, it would show
     as a pair that is closer in one answer and farther in another.
     """
+    if not answers:
+        return []
     subject = np.zeros(len(answers), int)
     if answers.subject is not None:
         subject = pd.factorize(answers.subject)[0]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from simadapt._likelihoods import leads_of, totals_by
+from simadapt._likelihoods import chunks, leads_of, totals_by
 from simadapt.learners.penalised import bounded_newton_step
 from simadapt.studies._trials import Trials
 from simadapt.studies.facets import facet_distances
@@ -20,6 +20,7 @@ from simadapt.studies.study import Study
 # Weak priors keep each parameter finite where the answers do not determine it.
 PRECISIONS = {"log weight": 0.1, "log exponent": 1.0, "saturation": 1.0, "term": 0.1}
 STEPS, TOLERANCE, LONGEST_STEP = 40, 0.01, 1.0  # the tolerance is in nats, over all trials
+MOST_DISTANCES = 30_000_000  # pairs on offer x facets; above that, the trials are sampled
 UNBOUNDED = 100.0  # a distance from the bound at 0 that no step can cover
 
 
@@ -56,7 +57,8 @@ class Combination(NamedTuple):
 
     def between(self, distances: np.ndarray) -> np.ndarray:
         """d, from the distances of its facets x pairs."""
-        return _minkowski(distances, self.parameters)[0]
+        parts = (distances[:, pairs] for pairs in chunks(distances.shape[1]))
+        return np.concatenate([np.empty(0), *(_minkowski(d, self.parameters)[0] for d in parts)])
 
 
 def fit_combination(
@@ -75,7 +77,7 @@ def fit_combination(
     if start is not None:
         known = dict(zip(start.facets, start.parameters, strict=False))
         theta[:count] = [known.get(f, own) for f, own in zip(problem.facets, theta, strict=False)]
-        rest = start.parameters[len(start.facets) :]
+        rest = start.parameters[len(start.facets) :][: len(theta) - count]
         theta[count : count + len(rest)] = rest
     value = problem.objective(theta)
     for _ in range(STEPS):
@@ -101,7 +103,7 @@ def combination_table(
     inverse = np.linalg.inv(problem.derivatives(theta)[1])[:, len(fitted.facets) :][:, :2]
     moves = problem.likelihood.gradients(*problem.leads_and_slopes(theta)) @ inverse
     reach = stats.norm.ppf(0.975) * np.sqrt(inverse[len(fitted.facets) :].diagonal())
-    for clusters in (trials.unit, trials.subject):
+    for clusters in problem.clusters:
         if clusters is not None and (count := len(pd.unique(clusters))) > 1:
             totals = totals_by(moves, pd.factorize(clusters)[0])
             errors = np.sqrt(count * totals.var(axis=0, ddof=1))
@@ -116,7 +118,11 @@ class _Problem:
     def __init__(
         self, trials: Trials, pairs: PairDistances, v: np.ndarray, terms: np.ndarray
     ) -> None:
-        self.facets, self.terms = np.flatnonzero(v > 0), terms
+        self.facets = np.flatnonzero(v > 0)
+        share = MOST_DISTANCES / (len(trials) * len(trials.kind.pairs) * max(len(self.facets), 1))
+        kept = np.random.default_rng(0).random(len(trials)) < share
+        trials, self.terms = trials.changed(X=None)[kept], terms[kept]
+        self.clusters = trials.unit, trials.subject
         self.distances, self.pair = pairs.of(trials, self.facets)
         self.kind, self.likelihood = trials.kind, trials.likelihood()
         counts = [len(self.facets), 1, 1, terms.shape[-1]]

@@ -89,7 +89,7 @@ def summary(scores: Scores, scored: str = "votes", *, searched: bool = True) -> 
         )
     elif compared and not clear:
         sentences.append("No embedding does clearly better.")
-    elif COMBINED in scores and clear:
+    elif COMBINED in scores and clear and not (falls_behind(scores) or lacks_a_facet(scores)):
         sentences.append(
             "Nothing was found missing: neither an embedding nor one more facet does clearly "
             "better, though more judgments could change that."

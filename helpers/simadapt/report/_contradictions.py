@@ -25,6 +25,8 @@ class Contradictions(NamedTuple):
 
 
 def contradictions(study: Study, given: Trials) -> Contradictions:
+    if not given:  # ratings of pairs that have no item in common
+        return Contradictions(0, 0, 0, 0, pd.DataFrame())
     by_id = study.items.index.factorize(sort=True)[0]
     given = given.changed(unit=CLOSER.questions(by_id[given.positions]))
     edges = _edges(given, study.items.index)

@@ -24,6 +24,7 @@ from simadapt.studies._trials import Trials
 from simadapt.studies.study import Study
 
 FEWEST_FOR_RELIABILITY, MOST_GROUPS, PERMUTATIONS = 5, 20, 1999
+MOST_CURVATURES = 10_000_000  # subjects x facets², which every permutation adds up
 
 
 class Taste(NamedTuple):
@@ -119,8 +120,8 @@ def groups_table(
 def _permutation_test(trials: Trials, group: np.ndarray, v: np.ndarray, seed: int) -> np.ndarray:
     """Westfall and Young's: each facet's difference is set against the largest of any facet.
 
-    Whole subjects change groups. If some subjects are in several groups, those are conditions, and
-    change places within each subject.
+    Whole subjects change groups. For a subject who is in several, those are conditions, and change
+    places within the subject.
     """
     frame = pd.DataFrame({"subject": trials.subject, "group": pd.factorize(group)[0]})
     cells = frame.groupby(["subject", "group"], sort=False).indices
@@ -144,7 +145,7 @@ def _permutation_test(trials: Trials, group: np.ndarray, v: np.ndarray, seed: in
         shares = members.mean(axis=0)
         return shares @ (steps - shares @ steps) ** 2
 
-    rng, strata = np.random.default_rng(seed), people * (people.max() + 1 < len(cells))
+    rng, strata = np.random.default_rng(seed), np.where(np.bincount(people)[people] > 1, people, -1)
     home, spreads = np.argsort(strata, kind="stable").argsort(), [spread(members)]
     for _ in range(PERMUTATIONS):
         spreads.append(spread(members[np.lexsort([rng.random(len(cells)), strata])[home]]))

@@ -169,7 +169,7 @@ def _reading(report: Report) -> list[str]:
 
 
 def _weights(report: Report) -> list[str]:
-    table, kind = report.weights.dropna(axis=1), report.interval_kind
+    table, kind = report.weights.dropna(axis=1, how="all"), report.interval_kind
     title = (
         f"Weights (uniform = 1; low to high: {kind})" if "low" in table else "Weights (uniform = 1)"
     )

@@ -32,14 +32,15 @@ def find_actions(
     """
     people = judgments.get("subject", pd.Series(0, judgments.index))
     subject, own = pd.factorize(people)[0], np.arange(len(shown))
-    if "trial" in judgments and judgments.trial.nunique() > 1:
+    trial = np.full(len(own), -1)
+    if "trial" in judgments and judgments.trial.nunique(dropna=False) > 1:
         trial = pd.factorize(judgments.trial)[0]
-        action = row_numbers(np.column_stack([subject, np.where(trial < 0, len(own) + own, trial)]))
-        how = "with the same `trial`"
-    elif anchored and shown.shape[1] == 3:
-        action, how = _runs(subject, shown, question), "in a run about one anchor"
-    else:
+    marked, run = trial >= 0, own.copy()
+    if anchored and shown.shape[1] == 3 and not marked.all():
+        run[~marked] = _runs(subject[~marked], shown[~marked], question[~marked])
+    if not marked.any() and (run == own).all():
         return Actions(own, question, "")
+    action = row_numbers(np.column_stack([marked, subject * marked, np.where(marked, trial, run)]))
     several = _varies_within(action, question)
     if not several.any():
         return Actions(own, question, "")
@@ -52,6 +53,8 @@ def find_actions(
     np.add.at(sets, entries // size, marks[entries % size])
     key = np.select([~several, one_anchor], [question, sets[action] + shown[:, 0]], action)
     unit = pd.MultiIndex.from_arrays([several * (1 + one_anchor), key]).factorize(sort=True)[0]
+    ways = {"with the same `trial`": marked, "in a run about one anchor": ~marked}
+    how = " or ".join(way for way, rows in ways.items() if (several & rows).any())
     whose = "One subject's rows" if "subject" in judgments else "Rows"
     words = (
         f"{whose} {how} were taken for one trial: {several.sum():,} rows became "
@@ -105,6 +108,11 @@ def _runs(subject: np.ndarray, shown: np.ndarray, question: np.ndarray) -> np.nd
     contradictory = np.bincount(run, on_cycles(near, far)) > 0
     long = contradictory & (np.bincount(run) > len(own) / BLOCKS)
     block = np.where(long[run], own * BLOCKS // len(own), 0)
+    # A short run can look like either by luck, so the other runs must bear it out.
+    repeats = 2 * len(own) - len(np.unique(near)) - len(np.unique(far))
+    are_long = np.median(steps[candidate]) >= LONG_RUN - 1
+    two_sided &= two_sided[candidate].mean() > 0.95 and (are_long or repeats >= LONG_RUN)
+    chained &= (chained[candidate].mean() > 0.5) | (steps >= LONG_RUN - 1)
     grouped = (candidate & (chained | two_sided))[run]
     return row_numbers(np.column_stack([run, np.where(grouped, block, own)]))
 

@@ -140,7 +140,7 @@ class Ranking(_Compound):
         return row_numbers(np.column_stack([shown[:, 0], np.sort(options, axis=1)]))
 
     def comparisons(self, trials: Trials, blocks: np.ndarray | None) -> Trials:
-        return self.answers(trials, max(MOST_COMPARISONS, len(trials)))
+        return self.answers(trials, MOST_COMPARISONS)
 
     def answers(self, trials: Trials, most: float = np.inf) -> Trials:
         near, far = np.triu_indices(len(self.pairs), 1)
@@ -184,6 +184,9 @@ class Rating(_Compound):
         return RatingScales(trials.votes, trials.answer, trials.subject)
 
     def comparisons(self, trials: Trials, blocks: np.ndarray | None) -> Trials:
+        return self._compare(trials, blocks, MOST_COMPARISONS)
+
+    def _compare(self, trials: Trials, blocks: np.ndarray | None, most: float) -> Trials:
         """Two ratings by one subject are compared if they differ and have an item in common."""
         subject = np.zeros(len(trials), int)
         if trials.subject is not None:
@@ -193,13 +196,15 @@ class Rating(_Compound):
         keys = np.column_stack([subject, subject if blocks is None else blocks])[entries // 2]
         lists = row_numbers(np.column_stack([keys, trials.positions.ravel()[entries]]))
         entries, lists = entries[np.argsort(lists, kind="stable")], np.sort(lists)
-        found, room = [np.empty((2, 0), int)], max(MOST_COMPARISONS, 4 * len(trials))
+        found, room = [np.empty((2, 0), int)], most
         for shift in range(1, np.bincount(lists).max()):
             same = np.flatnonzero(lists[shift:] == lists[:-shift])
             found.append(np.array([entries[same], entries[same + shift]]))
             if (room := room - len(same)) <= 0:
                 break
         both = np.hstack(found)
+        if room < 0:
+            both = both[:, np.random.default_rng(0).random(both.shape[1]) < most / both.shape[1]]
         ratings, others = trials.answer[both // 2], trials.positions.ravel()[both ^ 1]
         both = np.where(ratings[0] < ratings[1], both, both[::-1])
         near, far = both[:, (ratings[0] != ratings[1]) & (others[0] != others[1])]
@@ -225,7 +230,7 @@ class Rating(_Compound):
         turn = dealt.groupby(dealt).cumcount().sort_index().to_numpy()
         size = np.clip(len(ends) // FEWEST_STARS, 2, STAR)
         hand = row_numbers(np.column_stack([centre, turn // size]))[pair]
-        compared = self.comparisons(trials.changed(unit=hand), hand)
+        compared = self._compare(trials.changed(unit=hand), hand, np.inf)
         unit = np.unique(compared.unit, return_inverse=True)[1]
         return compared.changed(unit=unit, other_unit=None)
 

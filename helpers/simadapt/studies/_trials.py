@@ -85,6 +85,12 @@ class Trials:
         vars(other).update(fields)
         return other
 
+    def require_some(self) -> None:
+        if not len(self):
+            raise ValueError(
+                "Nothing to score: no two of a subject's ratings have an item in common."
+            )
+
     def likelihood(self) -> Likelihood:
         return self.kind.likelihood(self)
 
@@ -161,3 +167,7 @@ class Trials:
     @property
     def triplet(self) -> np.ndarray:
         return self.unit
+
+    @triplet.setter
+    def triplet(self, unit: np.ndarray) -> None:
+        self.unit = unit

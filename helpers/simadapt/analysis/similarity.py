@@ -147,6 +147,7 @@ class Similarity:
         measured = copy.copy(study)
         measured.items, measured.facets = self._read(study.items, study.media), self.facets
         answers = measured.trials().comparisons()
+        answers.require_some()
         right = predicted(answers.X, self.weights.to_numpy())
         return float(np.average(right, weights=answers.votes))
 

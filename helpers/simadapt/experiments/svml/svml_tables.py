@@ -39,13 +39,14 @@ def compute(n_jobs: int) -> dict[str, pd.DataFrame]:
 
 def summaries(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     seconds = mean_by_set(results, "cpu_seconds").rename_axis(columns=None)
+    reference = seconds.pop("SVM 5-fold")
     ordinary = results[~results["dataset"].isin(RARE_CLASS_SETS)]
     return {
         "svml_tables_errors": mean_by_set(results).rename_axis(columns=None).reset_index(),
         "svml_tables_means": method_means(results),
         "svml_tables_pairs": compare(results, PAIRS),
         "svml_tables_pairs_no_rare": compare(ordinary, PAIRS),
-        "svml_tables_speed": seconds.rdiv(seconds["SVM 5-fold"], axis=0).reset_index(),
+        "svml_tables_speed": seconds.rdiv(reference, axis=0).reset_index(),
     }
 
 

@@ -48,7 +48,12 @@ def run(name, folder):
     )
     assert made == committed
     for table in made:
-        assert list(stored_table(table, folder)) == list(stored_table(table)), table
+        # The verdicts have a column for each setting that was tried, such as "rate: 0.1".
+        ours, theirs = (
+            [name for name in stored_table(table, root) if table != "verdicts" or ": " not in name]
+            for root in (folder, FIGURES)
+        )
+        assert ours == theirs, table
     pictures = list(folder.glob("*.png"))
     assert pictures and all((FIGURES / picture.name).exists() for picture in pictures)
     return lambda table: stored_table(table, folder)

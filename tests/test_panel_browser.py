@@ -234,7 +234,7 @@ def test_answer_undo_adjust_and_restart_in_notebook_11(run, folder):
 
 
 def test_a_study_of_pictures_and_sounds_outlives_its_kernel(run, folder):
-    page = run(STUDY, panels=2)
+    page = run(STUDY, panels=1)
     expect(page.get_by_label("Your name")).to_have_count(2)
     flowers, tones = panel(page, 0), panel(page, 1)
     study, said = folder / "practice_study" / "generated flowers", []

@@ -133,7 +133,8 @@ class Panel(QuestionPanel):
             return f"You set these. Only answers are saved, so {fit} will not give them."
         if isinstance(self.interview, FolderInterview) and self.interview.has_company:
             return f"From your answers alone. {fit} will differ: it uses all those in the folder."
-        return f"{fit} gives these shares too, as weights that sum to {len(self.sliders)}."
+        total = len(self.sliders)
+        return f"On these facets {fit} gives these shares too, as weights that sum to {total}."
 
     def _neighbours(self) -> str:
         """The chosen item, and then its neighbours with their distances."""

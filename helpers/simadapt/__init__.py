@@ -6,7 +6,7 @@ from typing import Any
 
 from simadapt.released import MovedModules
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 sys.meta_path.append(MovedModules())
 

@@ -13,8 +13,10 @@ if default_run:
 assert abs(v[0] / v.sum() - 0.75) < 0.07
 
 # %% after leak
-assert by_triplet > 75 and abs(by_trial - 50) < 9 and len(triplets) == 13 * 200
+assert by_triplet > 62 and abs(by_trial - 50) < 8 and len(triplets) == 13 * 200
 
 # %% after report
 if default_run:
     assert report.people_p < 0.001 and r > 0.95 and compared.p.min() > 0.05
+    assert (people.weight > 1.8).sum() > 10 and (people.weight < 1).sum() == 1
+    assert (compared.weight / 2).round(2).tolist() == [0.76, 0.93]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -108,7 +108,7 @@ class Embedding(BaseEstimator):
         row is placed from its facets.
         """
         check_is_fitted(self)
-        is_table = isinstance(items, pd.DataFrame | str | Path) or np.ndim(items) == 2
+        is_table = isinstance(items, pd.DataFrame | str | Path) or np.ndim(cast(Any, items)) == 2
         if is_table and self._features is not None:
             return self._from_facets(self._features.of(items), self._features.values)
         if isinstance(items, pd.DataFrame):

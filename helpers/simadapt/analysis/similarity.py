@@ -311,10 +311,10 @@ class Similarity:
         if not isinstance(others, pd.DataFrame) or self._to_extract(others):
             return left, Candidates(self._read(others), self.facets)
         names = {"id", *(fold(name) for facet in self.facets for name in facet.columns)}
-        others = others.drop(columns=[h for h in others.columns if fold(str(h)) not in names])
+        used = others.drop(columns=[h for h in others.columns if fold(str(h)) not in names])
         last = self._last
-        if not last or last[1].facets is not self.facets or not last[0].matches(others):
-            last = self._last = Snapshot(others), Candidates(self._read(others.copy()), self.facets)
+        if not last or last[1].facets is not self.facets or not last[0].matches(used):
+            last = self._last = Snapshot(used), Candidates(self._read(used.copy()), self.facets)
         return left, last[1]
 
     def _to_extract(self, items: pd.DataFrame) -> list[Facet]:
@@ -356,7 +356,7 @@ class Similarity:
     def _terms(self, left: pd.DataFrame, right: Candidates) -> list[Term]:
         """The facets that count, or all if none does, from `left` to the candidates."""
         weights = self.weights.to_numpy()
-        counted = np.flatnonzero(weights) if weights.any() else range(len(weights))
+        counted = np.flatnonzero(weights).tolist() if weights.any() else range(len(weights))
         terms = [(right.term(f), weights[f]) for f in counted]
         return terms if left is right.items else [(t._from(left), w) for t, w in terms]
 

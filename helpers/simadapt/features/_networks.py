@@ -109,7 +109,7 @@ def _run(model: str, revision: str, kind: str, inputs: Sequence[Any]) -> list[Va
     with _quietly():
         network, prepare = _load(model, revision, kind)
         try:
-            run = {"picture": _of_pictures, "sound": _of_sounds, "text": _of_texts}[kind]
+            run: Any = {"picture": _of_pictures, "sound": _of_sounds, "text": _of_texts}[kind]
             return run(network, prepare, inputs)
         except (RuntimeError, TypeError, ValueError) as error:
             raise ValueError(f"{model} cannot take these {kind}s: {_first_line(error)}") from error
@@ -208,7 +208,7 @@ def _in_batches(
     """Only inputs of one shape go together: with padding, an item would depend on its batch."""
     import torch
 
-    by_shape, found = defaultdict(list), {}
+    by_shape, found = defaultdict(list), dict[int, Any]()
     for k, one in enumerate(inputs):
         by_shape[tuple(tensor.shape for tensor in one.values())].append(k)
     for alike in by_shape.values():

@@ -66,7 +66,7 @@ class Logistic(PenalisedLearner):
     def fit_likelihood(self, X: np.ndarray, likelihood: Likelihood) -> Self:
         """Learn from rankings or ratings, as `study.trials().fit(learner)` has it do."""
         self.n_features_in_ = X.shape[-1]
-        vars(self).pop("_X", None)  # an earlier fit's rows
+        self.__dict__.pop("_X", None)  # an earlier fit's rows
         self.weights_ = self._minimise(
             X,
             lambda v: likelihood.votes @ likelihood.losses(leads_of(X, v)),

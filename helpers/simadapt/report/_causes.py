@@ -56,7 +56,9 @@ def reversed_input(
             float(np.average(guessed(answers.X[..., f]), weights=answers.votes)) if answers else 0
         )
 
-    against = [f for f in np.flatnonzero(pulls < -CLEARLY) if alone(f) < chance - NOTICEABLE]
+    against = [
+        f for f in np.flatnonzero(pulls < -CLEARLY).tolist() if alone(f) < chance - NOTICEABLE
+    ]
     if not against:
         return []
     found, lowest = some_of([names[f] for f in against]), min(map(alone, against))

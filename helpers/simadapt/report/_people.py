@@ -52,7 +52,7 @@ def split_half_reliability(trials: Trials, names: list[str], seed: int) -> pd.Se
 
     It is the correlation over people, stepped up to all trials by Spearman and Brown's formula.
     """
-    halves = []
+    halves: list[list[np.ndarray]] = []
     for rows in trials.by_subject().values():
         own = trials[rows]
         if (first := random_places(own.unit, [seed, len(halves)]) % 2 == 0).all():

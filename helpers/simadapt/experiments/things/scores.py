@@ -11,6 +11,7 @@ import pandas as pd
 
 from simadapt.analysis.subjects import adapt, tally, validate_strengths
 from simadapt.learners.logistic import Logistic
+from simadapt.studies._trials import Trials
 from simadapt.studies.answers import SPLIT_FOLDS, Answers
 from simadapt.studies.loading import load_study
 from simadapt.studies.study import Study
@@ -23,7 +24,7 @@ COMMON, SHARPENED, ADAPTED, BORROWED, ALONE = (
 
 
 def compare_personal(
-    train: Answers, test: Answers, common: np.ndarray, strength: float
+    train: Trials, test: Trials, common: np.ndarray, strength: float
 ) -> pd.DataFrame:
     """Tallies for the common coefficients, the adapted ones, and three controls."""
     adapted = adapt(train, common, strength)
@@ -43,9 +44,7 @@ def compare_personal(
     return pd.concat(tallies, ignore_index=True)
 
 
-def compare_facets(
-    train: Answers, test: Answers, subsets: Mapping[str, np.ndarray]
-) -> pd.DataFrame:
+def compare_facets(train: Trials, test: Trials, subsets: Mapping[str, np.ndarray]) -> pd.DataFrame:
     """Tallies for common coefficients fitted on each subset of the facets, given as a mask."""
     tallies = []
     for name, used in subsets.items():
@@ -125,6 +124,6 @@ def weights_job(dataset: str, seed: int, resamples: int) -> pd.DataFrame:
 
 
 @cache
-def _load(dataset: str) -> tuple[Study, Answers]:
+def _load(dataset: str) -> tuple[Study, Trials]:
     study = load_study(dataset)
     return study, Answers.of(study)

@@ -2,12 +2,12 @@
 
 import glob
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from simadapt.reading.facet_file import Declared, FacetFile
 from simadapt.reading.items import read_items_file
@@ -25,7 +25,8 @@ FEW_TEXTS = 5  # more .txt files than this are the items' texts, not stray answe
 DATA_SUFFIXES = (*SUFFIXES, ".xls", ".ods", ".txt", ".json")  # of files that may hold answers
 
 
-class Contents(NamedTuple):
+@dataclass(frozen=True)
+class Contents:
     items: Table | None  # None if the judgments alone say what the items are
     judgments: list[Table]
     facets: list[Declared | str] | None
@@ -33,6 +34,10 @@ class Contents(NamedTuple):
     notes: list[str]
     features: tuple[str, ...] = ()  # the key of that name in facets.toml
     test: Table | None = None
+
+    def __iter__(self) -> Iterator[Any]:
+        """The parts that every study needs, to be unpacked."""
+        return iter((self.items, self.judgments, self.facets, self.dialect, self.notes))
 
 
 def read_folder(

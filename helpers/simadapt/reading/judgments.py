@@ -129,7 +129,7 @@ def _with_known_names(trials: Trials, finder: IdFinder) -> Trials:
     )
     declared = {"anchor": numbers.anchor, "options": numbers.options, "answer": numbers.answer}
     table = replace(table, layout={**table.layout, **declared}, notes=(*table.notes, doubt))
-    return trials_of(table)._replace(not_kept=trials.not_kept)
+    return replace(trials_of(table), not_kept=trials.not_kept)
 
 
 def _standard(trials: Trials, faults: Faults, finder: IdFinder, among_more: bool) -> Judgments:

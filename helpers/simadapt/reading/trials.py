@@ -2,11 +2,11 @@
 
 import ast
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,11 +21,15 @@ from simadapt.reading.tables import Table, read_grid, read_table
 from simadapt.reading.text import fold
 
 
-class Trials(NamedTuple):
+@dataclass(frozen=True)
+class Trials:
     table: Table
     layout: Layout
     listed: str | None  # the column that held the options as a list
     not_kept: int = 0  # rows that `keep` left out
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.table, self.layout, self.listed))
 
 
 def read_judgments_file(

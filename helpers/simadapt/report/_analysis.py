@@ -145,6 +145,7 @@ class _Analysis:
             warnings=[*self.too_consistent],
             notes=[trials.grouping] if trials.grouping else [],
             seed=seed,
+            units_are_triplets=answers is trials and not trials.grouping,
         )
 
     def run(self, test: Any) -> Report:

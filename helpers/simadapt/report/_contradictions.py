@@ -21,7 +21,6 @@ class Contradictions(NamedTuple):
     on_cycles: int  # those of them that lie on a longer cycle
     unexplained: int  # answers that no weights >= 0 can satisfy
     most_disputed: pd.DataFrame
-    triplets: int = 0
 
 
 def contradictions(study: Study, given: Trials) -> Contradictions:
@@ -44,7 +43,6 @@ def contradictions(study: Study, given: Trials) -> Contradictions:
         on_cycles=_count_on_cycles(left, study.items.index),
         unexplained=int(hopeless.sum()),
         most_disputed=pd.DataFrame(rows, columns=["first row", "answers (votes)"]),
-        triplets=int(given.unit.max()) + 1,
     )
 
 

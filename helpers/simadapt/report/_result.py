@@ -96,6 +96,7 @@ class Report:
     reliability: pd.Series = _no_series()
     groups: pd.DataFrame = _no_table()
     sets: pd.Series = _no_series()
+    units_are_triplets: bool = True  # `triplets` counts the units, whatever they are
 
     @property
     def importance(self) -> pd.DataFrame:

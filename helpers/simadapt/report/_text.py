@@ -82,8 +82,9 @@ def _descriptions(report: Report) -> dict[str, str]:
 
 def contradiction_counts(report: Report) -> list[str]:
     found = report.contradictions
+    of_all = f" of {report.triplets:,}" if report.units_are_triplets else ""
     lines = [
-        f"Triplets with opposite votes: {found.disputed:,} of {found.triplets:,}",
+        f"Triplets with opposite votes: {found.disputed:,}{of_all}",
         f"Constraints on a longer cycle, once opposite votes cancel: {found.on_cycles:,} "
         f"of {found.constraints:,}",
     ]

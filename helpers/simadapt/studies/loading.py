@@ -54,7 +54,7 @@ def find_folder(name: str | Path, advice: str = "") -> Path:
 
 
 def _study(folder: Path, contents: Contents) -> Study:
-    items, tables, facets, dialect, notes, *_ = contents
+    items, tables, facets, dialect, notes = contents
     first, *others = tables or [as_table(pd.DataFrame(columns=LAYOUTS["odd"]), "judgments")]
     tables = [replace(first, notes=(*notes, *first.notes)), *others]
     study = Study(items, tables, facets, name=folder.resolve().name, folder=folder)
@@ -131,7 +131,7 @@ def _load_with_test(
     contents = read_folder(folder, test=test)
     assert contents.test
     study = _study(folder, contents)
-    tested = _study(folder, contents._replace(judgments=[contents.test]))
+    tested = _study(folder, replace(contents, judgments=[contents.test]))
     wanted = contents.features if features is None else features
     if not tested.items.index.isin(study.items.index).all():  # with no items.csv, it has its own
         tested = with_features(tested, wanted, folder)

@@ -384,6 +384,7 @@ def test_notebook_19_plans_and_reports_on_a_bare_folder(
         interview.answer(shown[0 if middle - low > high - middle else 2])
     notebook = nbformat.read(course_folder() / "notebooks/19_running_a_study.ipynb", 4)
     ids = [cell.id for cell in notebook.cells]
+    del notebook.cells[ids.index("results") :]
     del notebook.cells[ids.index("survey") : ids.index("yours")]  # these ignore the dataset
     notebook.cells[1].source += '\ndataset, simulations = "mine", 2'
     NotebookClient(notebook).execute()

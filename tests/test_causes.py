@@ -166,7 +166,7 @@ def test_people_and_groups_who_differ():
     assert pd.Series(np.repeat([2, 0.5], 5)).between(people.low, people.high).sum() >= 8
     assert (people.high - people.low).max() < 1.2
     assert report.reliability["facet 1"] > 0.8 > report.reliability["facet 3"]
-    groups = report.groups.set_index(["facet", "group"])
+    groups = report.groups.set_index(["facet", "group"]).sort_index()
     assert groups.weight["facet 1"].tolist() == pytest.approx([2, 0.5], abs=0.2)
     assert groups.p["facet 1"].max() < 0.02 and groups.p["facet 3"].min() > 0.2
     own = with_judgments(study, rows[rows.group == "a"]).trials().fit(Logistic()).weights_

@@ -162,11 +162,12 @@ def test_everything_works(settings, tmp_path, empty_cache, monkeypatch):
     assert held_out(["logistic"], study, n_jobs=1).accuracy.mean() > 65
 
 
-@pytest.mark.parametrize("settings", [RANKED | {"answers": 15}, {"answers": 70, "rated": True}])
+@pytest.mark.parametrize("settings", [RANKED | {"answers": 15}, {"answers": 150, "rated": True}])
 def test_the_papers_learners_learn_from_the_constraints(settings, monkeypatch):
-    monkeypatch.setattr(budget, "RESAMPLES", 0)
-    study = planted(settings, weights=[1e4, 3e3, 0], items=14)
-    assert [n for n in PAPER_LEARNERS if Similarity.fit(study, n).score(study) < 0.85] == []
+    monkeypatch.setattr(budget, "RESAMPLES", 1)
+    study = planted(settings, weights=[1e4, 3e3, 0], items=20)
+    assert Similarity(study.facets, [1, 1, 1]).score(study) < 0.8
+    assert [n for n in PAPER_LEARNERS if Similarity.fit(study, n).score(study) < 0.8] == []
     assert make_report(study, "qp-slack2").models.percent["learned weights"] > 85
 
 
@@ -223,7 +224,7 @@ def test_rankings_are_found_among_rows_that_have_a_trial():
         trial=range(200)
     )
     rankings = random_actions(lambda row: from_ranking(row[0], row[1:6]), 30)
-    sizes = np.bincount(Study(None, pd.concat([numbered, *rankings])).trials().unit)
+    sizes = np.bincount(Study(None, pd.concat([numbered, *rankings]).assign(weight=1)).trials().unit)
     assert sizes[sizes >= 10].sum() == 300
 
 

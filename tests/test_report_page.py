@@ -114,7 +114,7 @@ def test_a_full_disk_leaves_nothing_behind(tiny, tmp_path, monkeypatch):
     real_write, before = type(tmp_path).write_bytes, contents(tmp_path)
 
     def write(path, data):
-        if ".html" in path.name:
+        if path.suffix == ".html":
             raise OSError(28, "No space left on device")
         return real_write(path, data)
 

@@ -11,6 +11,7 @@ from scipy.special import softmax
 
 from simadapt import (
     Embedding,
+    Logistic,
     Similarity,
     Study,
     analyse,

@@ -73,7 +73,8 @@ def _write_folder(folder: Path, files: Mapping[str, str | bytes | Path], manifes
     with staged_folder(folder) as draft:
         for name, content in files.items():
             data = content.read_bytes() if isinstance(content, Path) else content
-            write_atomically(draft / name, data)
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(data.encode() if isinstance(data, str) else data)
         write_atomically(draft / manifest, json.dumps({n: _digest(draft / n) for n in files}))
     for stale in set(earlier) - {folder / name for name in files}:
         stale.unlink()

@@ -225,7 +225,9 @@ def test_rankings_are_found_among_rows_that_have_a_trial():
         trial=range(200)
     )
     rankings = random_actions(lambda row: from_ranking(row[0], row[1:6]), 30)
-    sizes = np.bincount(Study(None, pd.concat([numbered, *rankings]).assign(weight=1)).trials().unit)
+    sizes = np.bincount(
+        Study(None, pd.concat([numbered, *rankings]).assign(weight=1)).trials().unit
+    )
     assert sizes[sizes >= 10].sum() == 300
 
 

@@ -11,7 +11,8 @@ from simadapt.report import _budget as budget
 from simadapt.report._analysis import make_report
 from simadapt.report._causes import position_terms
 from simadapt.report._ceiling import CONCENTRATIONS, _largest_shares
-from simadapt.report._combination import PairDistances, _Problem
+from simadapt.report._combination import PairDistances, _Problem, fit_combination
+from simadapt.report._missing import Sample, one_more_facet
 from simadapt.report._text import report_tables, report_text
 from simadapt.studies.constraints import ITEMS, VOTES
 
@@ -59,6 +60,21 @@ def test_the_way_of_combining_is_found_and_nothing_is_missing(way, exponent, sat
 def test_a_facet_that_is_missing_from_noiseless_answers_is_shown():
     study = planted(2000, weights=[50, 50], withheld=300)
     assert abs(analyse(study).missing_direction.corr(study.items.hidden)) > 0.9
+
+
+def test_one_more_facet_is_not_overconfident_about_new_answers():
+    slopes = []
+    for rng in map(np.random.default_rng, range(12)):
+        study = planted_study(rng, 11_000, withheld=2, anchored=True)
+        trials = study.trials()
+        pairs, seen = PairDistances(study, trials), np.arange(len(trials)) < 1000
+        train, new = Sample(trials[seen], pairs), trials[~seen]
+        v = train.trials.fit(Logistic()).coef_
+        base = fit_combination(*train, v, position_terms(train.trials))
+        z, refit = one_more_facet(train, v, base, len(study.items), rng)
+        log_odds = refit.leads(new, pairs) + new.gaps(z)
+        slopes.append(Logistic().fit(log_odds[..., None]).coef_[0])
+    assert np.mean(slopes) == pytest.approx(1, abs=0.1)
 
 
 def test_a_shared_position_is_named_and_not_taken_for_a_facet(monkeypatch):

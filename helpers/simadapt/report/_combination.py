@@ -123,6 +123,7 @@ class _Problem:
         kept = np.random.default_rng(0).random(len(trials)) < share
         trials, self.terms = trials.changed(X=None)[kept], terms[kept]
         self.clusters = trials.unit, trials.subject
+        self.head_start = 0.0 if trials.head_start is None else trials.head_start
         self.distances, self.pair = pairs.of(trials, self.facets)
         self.kind, self.likelihood = trials.kind, trials.likelihood()
         counts = [len(self.facets), 1, 1, terms.shape[-1]]
@@ -149,7 +150,8 @@ class _Problem:
         return self._leads(d, theta), np.dstack([self.kind.leads(slopes[self.pair]), self.terms])
 
     def _leads(self, d: np.ndarray, theta: np.ndarray) -> np.ndarray:
-        return self.kind.leads(d[self.pair]) + leads_of(self.terms, theta[len(self.facets) + 2 :])
+        linear = leads_of(self.terms, theta[len(self.facets) + 2 :])
+        return self.kind.leads(d[self.pair]) + linear + self.head_start
 
 
 def _minkowski(distances: np.ndarray, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -209,4 +209,5 @@ def _label_rows(ax: Axes, names: pd.Index) -> None:
 
 
 def _beside(ax: Axes, text: str, x: float, y: float) -> None:
-    ax.annotate(text, (x, y), (6, 0), textcoords="offset points", va="center", parse_math=False)
+    label = ax.annotate(text, (x, y), (6, 0), textcoords="offset points", va="center")
+    label.set(parse_math=False, bbox={"color": "white", "pad": 0.5})  # a line may pass behind it

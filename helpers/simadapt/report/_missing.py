@@ -40,16 +40,16 @@ def one_more_facet(
     """The one number for each item whose differences add most to the facets, and their refit.
 
     Facets that correlate with the missing one stand in for it at first, and so hide part of it.
-    The second round starts from weights that no longer have to.
+    The second round starts from weights that no longer have to. The refit takes the first
+    direction at its shrunken size: given a coefficient, it would overfit the answers it came from.
     """
 
     def direction(model: Combination) -> np.ndarray:
         started = train.trials.changed(X=None, head_start=train.leads(model))
         return fit_coordinates(started, items, rng, 1).coordinates
 
-    terms = np.dstack([position_terms(train.trials), train.trials.gaps(direction(base))])
-    refit = fit_combination(*train, v, terms, base)
-    refit = refit._replace(parameters=refit.parameters[:-1])
+    started = train.trials.changed(head_start=train.trials.gaps(direction(base)))
+    refit = fit_combination(started, train.pairs, v, position_terms(started), base)
     return direction(refit), refit
 
 

@@ -62,6 +62,12 @@ def test_a_facet_that_is_missing_from_noiseless_answers_is_shown():
     assert abs(analyse(study).missing_direction.corr(study.items.hidden)) > 0.9
 
 
+def test_the_summary_gives_no_exponent_while_a_facet_is_missing():
+    report = analyse(planted(4000, weights=[9, 6, 3], way="largest", withheld=9))
+    assert report.combination.low["exponent"] > 1.5 and len(report.missing_direction)
+    assert "do not simply add up" not in report.summary
+
+
 def test_one_more_facet_is_not_overconfident_about_new_answers():
     slopes = []
     for rng in map(np.random.default_rng, range(12)):

@@ -454,7 +454,8 @@ class _Analysis:
             sentences.append("Something looks reversed: read the first warning.")
         if self.too_consistent:
             sentences.append("But the answers are too consistent to be separate: see the warning.")
-        if not (self.position or self.reversed):  # either can pass for a saturation
+        # Each of these can pass for another way of combining.
+        if not (self.position or self.reversed or len(report.missing_direction)):
             sentences += conclusions.on_combination(report.combination)
         return sentences
 

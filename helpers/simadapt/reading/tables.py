@@ -158,7 +158,8 @@ def read_grid(path: Path, encoding: str | None = None, decimal: str | None = Non
         return Table(cells, path.name, cells.index + 1, from_file=True)
     rows, separator, notes = _read_rows(path, (), MAX_CELLS, encoding, or_spaces=True)
     numbers, lines = zip(*rows, strict=True)
-    cells = pd.DataFrame(list(lines), dtype=object).fillna("")
+    width = max(map(len, lines))
+    cells = pd.DataFrame([[*line, *[""] * (width - len(line))] for line in lines], dtype=object)
     return Table(cells, path.name, pd.Index(numbers), decimal, separator, tuple(notes), True)
 
 

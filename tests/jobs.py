@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from simadapt.analysis.sweeps import sweep
+from simadapt.jobs import sweep
 
 
 def draw(seed):

@@ -30,12 +30,11 @@ import nbformat
 import pandas as pd
 from nbclient import NotebookClient
 
-from simadapt.course._lessons import lessons, missing_extra
 from simadapt.course.book_sources import title_of
-from simadapt.course.catalogue import find_notebooks
-from simadapt.course.execution import RECORD_CELL, ThisEnvironment
-from simadapt.experiments.tables import stored_table
-from simadapt.storage import course_folder, write_atomically
+from simadapt.course.catalogue import experiments, find_notebooks, lessons, missing_extra
+from simadapt.course.experiment import stored_table
+from simadapt.course.run import RECORD_CELL, ThisEnvironment
+from simadapt.files import course_folder, write_atomically
 
 ROOT = course_folder()
 PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -170,7 +169,9 @@ def code_cells(notebook):
 def main(names):
     pages = [ROOT / name for name in names if name.endswith(".md")]
     chosen = [name for name in names if name != "docs" and not name.endswith(".md")]
-    notebooks = find_notebooks(chosen) if chosen or not names else []
+    notebooks = (
+        find_notebooks(chosen) if chosen else [] if names else find_notebooks([]) + experiments()
+    )
     if "docs" in names or not names:
         pages = PAGES
         refresh_prose(OVERVIEW)

@@ -9,12 +9,12 @@ from sklearn.linear_model import LogisticRegression
 from simadapt import Logistic, Study, analyse
 from simadapt.analysis import weight_table
 from simadapt.analysis.evidence import triples_of
+from simadapt.analysis.intervals import Uncertainty
 from simadapt.experiments.report._planted import coverage_job, planted_study
-from simadapt.learners.uncertainty import Uncertainty
-from simadapt.report import _budget as budget
-from simadapt.report._ceiling import noise_ceiling
-from simadapt.report._importance import without
-from simadapt.report._scores import COMBINED, EMBEDDING, LEARNED, LOWER, UPPER
+from simadapt.report import budget
+from simadapt.report.importance import without
+from simadapt.report.noise_ceiling import noise_ceiling
+from simadapt.report.scores import COMBINED, EMBEDDING, LEARNED, LOWER, UPPER
 from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from simadapt import load_study
-from simadapt.storage import to_csv
+from simadapt.files import to_csv
 from simadapt.studies import StudyWarning
 
 pytestmark = pytest.mark.filterwarnings("error::simadapt.studies.StudyWarning")

@@ -7,13 +7,13 @@ from scipy.optimize import approx_fprime
 
 from simadapt import Logistic, Study, analyse
 from simadapt.experiments.report._planted import ceiling_job, people_job, planted_study
-from simadapt.report import _budget as budget
-from simadapt.report._analysis import make_report
-from simadapt.report._causes import position_terms
-from simadapt.report._ceiling import CONCENTRATIONS, _largest_shares
-from simadapt.report._combination import PairDistances, _Problem, fit_combination
-from simadapt.report._missing import Sample, one_more_facet
-from simadapt.report._text import report_tables, report_text
+from simadapt.report import budget
+from simadapt.report.analyse import make_report
+from simadapt.report.combination import PairDistances, _Problem, fit_combination
+from simadapt.report.diagnostics import position_terms
+from simadapt.report.missing_facet import Sample, one_more_facet
+from simadapt.report.noise_ceiling import CONCENTRATIONS, _largest_shares
+from simadapt.report.text import report_tables, report_text
 from simadapt.studies.constraints import ITEMS, VOTES
 
 SWAP = {"closer": "farther", "farther": "closer"}

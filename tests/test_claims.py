@@ -8,13 +8,12 @@ import pytest
 from scipy import stats
 
 from simadapt import make_learner, stepwise
-from simadapt.experiments import stored_table
+from simadapt.course.experiment import store_table, stored_table
 from simadapt.experiments.comparison import CLAIMS, TABLES, ActiveSet, OriginalLibLinear, judge
 from simadapt.experiments.comparison.full_size import audit
 from simadapt.experiments.comparison.sets import is_conflict, least_violations
 from simadapt.experiments.comparison.settings import audited_passes
 from simadapt.experiments.comparison.verdicts import Band, Claim, outcomes, verdict_table
-from simadapt.experiments.tables import store_table
 
 X = np.random.default_rng(0).normal([0.8, 0.1, -0.2, 0.3], 1, (40, 4))
 # For a band from 0 to 10. The mean of NEAR is clearly outside it, but a single draw need not be.

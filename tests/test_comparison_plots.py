@@ -6,9 +6,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from simadapt.analysis import mean_curves, point_clouds, summarise
+from simadapt.analysis import mean_curves, summarise
+from simadapt.analysis.protocol import point_clouds
 from simadapt.learners.names import LEARNERS
-from simadapt.plots import figure_1, figure_2, plot_accuracy
+from simadapt.plots import figure_2, plot_accuracy
+from simadapt.plots.comparison import figure_1
 from simadapt.plots.learners import looks
 
 OWN = ["mine", r"$\bad$", "_third", "fourth", "fifth"]

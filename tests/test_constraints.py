@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from simadapt import load_study, make_learner
-from simadapt.datasets import magnatagatune
+from simadapt.studies.built_in import magnatagatune
+from simadapt.studies.built_in.simulated import planted_weights
 from simadapt.studies.constraints import (
     ITEMS,
     TRIPLE,
@@ -18,7 +19,6 @@ from simadapt.studies.constraints import (
     pair_graph,
     remove_cycles,
 )
-from simadapt.studies.simulated import planted_weights
 
 
 def random_votes(seed):

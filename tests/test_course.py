@@ -10,15 +10,15 @@ import sys
 from pathlib import Path
 
 import nbformat
+import papermill
 import pytest
 from nbformat.v4 import new_code_cell
 from refresh import OVERVIEW, refreshed
 
 from simadapt.commands.main import main
-from simadapt.course._lessons import lessons, missing_extra
-from simadapt.course.catalogue import find_notebooks, plan_runs
-from simadapt.course.execution import execute
-from simadapt.storage import PACKAGE, course_folder
+from simadapt.course.catalogue import experiments, find_notebooks, lessons, missing_extra, plan_runs
+from simadapt.course.run import execute
+from simadapt.files import PACKAGE, course_folder
 
 NOTEBOOKS = find_notebooks([])
 GUARDS = Path(__file__).with_name("guards")
@@ -27,6 +27,7 @@ with pytest.raises((AssertionError, NotImplementedError)):
     check_problem()"""
 NBVAL = "import simadapt.commands, pytest; exit(pytest.main())"  # the first import saves seconds
 every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+every_experiment = pytest.mark.parametrize("path", experiments(), ids=lambda path: path.stem)
 
 
 def prose(notebook):
@@ -46,7 +47,7 @@ def answers(notebook):
 
 def guards(path):
     """guards/NAME.py holds the assertions behind the prose, each under `# %% after CELL_ID`."""
-    file = GUARDS / f"{path.stem}.py"
+    file = GUARDS / path.relative_to(course_folder() / "notebooks").with_suffix(".py")
     _, *parts = re.split(r"^# %% after (\S+)$", text_of(file), flags=re.MULTILINE)
     return list(zip(parts[::2], parts[1::2], strict=True))
 
@@ -155,13 +156,39 @@ def test_conventions(path):
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     assert any(re.search(r"^results = ", cell.source, re.MULTILINE) for cell in code)
     assert 2 <= len(answers(notebook)) <= 3 and all("assert" in a for a in answers(notebook))
-    for output in (output for cell in code for output in cell.outputs):
+    assert_publishable(path, notebook)
+
+
+def assert_publishable(path, notebook):
+    """No error, no path of the machine that ran it, and no broken link."""
+    for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
         assert output.output_type != "error" and output.get("name") != "stderr"
         output.get("data", {}).pop("image/png", None)
         text = re.sub(r"base64,[\w+/=]+", "", json.dumps(output))
         assert not re.search(r"site-packages|/(home|root|tmp|work|Users)/", text)
     for target in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", prose(notebook)):
         assert (path.parent / target).exists(), target
+
+
+@pytest.mark.real_data
+@every_experiment
+def test_an_experiment_shows_its_stored_tables(path, tmp_path):
+    notebook = nbformat.read(path, 4)
+    assert_publishable(path, notebook)
+    assert prose(notebook) == refreshed(prose(notebook))
+    result = nbval(path, tmp_path, strict=True)
+    assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.real_data
+@every_experiment
+def test_an_experiment_computes_at_a_tiny_size(path, tmp_path):
+    if reason := missing_extra(path):
+        pytest.skip(reason)
+    parameters = {"recompute": True, "tiny": True, "n_jobs": 1}
+    papermill.execute_notebook(path, tmp_path / path.name, parameters, cwd=tmp_path)
+    assert "The tiny run computed" in str(nbformat.read(tmp_path / path.name, 4).cells[2:])
 
 
 @every_notebook
@@ -176,13 +203,13 @@ def test_the_shape_of_a_lesson(path):
     entries = re.findall(r"^## (.*)", text_of(course_folder() / "docs/bibliography.md"), re.M)
     assert cited and set(cited) <= {entry.lower().replace(" ", "-") for entry in entries}
     for cell in notebook.cells:
-        is_box = cell.source.startswith("> **In the default run")
+        is_box = cell.source.startswith("> ") and "default run" in cell.source
         assert is_box == ("reference-run" in tags[cell.id]), cell.id
+        assert not cell.source.startswith("> **In the default run"), "the finding comes first"
         assert "NBVAL" not in cell.source
     assert {cell_id for cell_id, _ in guards(path)} <= tags.keys()
-    if path.stem != "20_replication":  # the audit is no lesson, and sets no problem
-        assert any("problem" in own for own in tags.values())
-        assert (path.parent / "solutions" / f"{path.stem}.py").is_file()
+    assert any("problem" in own for own in tags.values())
+    assert (path.parent / "solutions" / f"{path.stem}.py").is_file()
 
 
 @pytest.mark.parametrize("part", dict.fromkeys(lesson.part for lesson in lessons()))

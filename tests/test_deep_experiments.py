@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 from scipy.spatial.distance import cdist
 
+from simadapt.course.experiment import stored_table
 from simadapt.datasets.images import load_images
 from simadapt.experiments.deep_features import benchmark as deep_benchmark
 from simadapt.experiments.deep_features import full_size as deep_features
@@ -17,7 +18,6 @@ from simadapt.experiments.deep_features.svms import (
     fit_svms,
     layer_widths,
 )
-from simadapt.experiments.tables import stored_table
 from simadapt.svml.autoencoder import StackedDenoisingAutoencoder
 
 DATASET = "rectangles-regenerated"

@@ -14,9 +14,9 @@ from refresh import FIGURE, PAGES, ROOT, TABLE, refreshed
 
 import simadapt
 from simadapt.course.catalogue import find_notebooks, plan_runs
+from simadapt.course.experiment import stored_table
 from simadapt.datasets.download import SOURCES
 from simadapt.experiments.running import EXPERIMENTS
-from simadapt.experiments.tables import stored_table
 from simadapt.learners.names import LEARNERS
 
 

@@ -9,7 +9,10 @@ import pytest
 
 from simadapt import Facet, Similarity, Study, load_study
 from simadapt.course import course_folder
-from simadapt.studies import StudyWarning, generate_materials, load_shapes, pebbles
+from simadapt.studies import StudyWarning
+from simadapt.studies.built_in.materials import generate_materials
+from simadapt.studies.built_in.pebbles import pebbles
+from simadapt.studies.built_in.shapes import load_shapes
 
 pytestmark = pytest.mark.filterwarnings("error::simadapt.studies.StudyWarning")
 

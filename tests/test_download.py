@@ -170,7 +170,7 @@ def test_the_clips_titles_are_optional(monkeypatch, capsys):
     def unavailable():
         raise DataUnavailable("gone")
 
-    monkeypatch.setattr("simadapt.datasets.magnatagatune.clip_info", unavailable)
+    monkeypatch.setattr("simadapt.studies.built_in.magnatagatune.clip_info", unavailable)
     study = load_study("auto")
     assert study.name == "MagnaTagATune" and study.items.title.str.startswith("clip ").all()
     assert "without their titles" in capsys.readouterr().out

@@ -10,9 +10,10 @@ from scipy.spatial import procrustes
 from scipy.spatial.distance import pdist, squareform
 
 from simadapt import Embedding, Study
-from simadapt.learners.coordinates import Springs, Triples
+from simadapt.learners.coordinates import Springs
+from simadapt.studies.answers import Triples
+from simadapt.studies.built_in.materials import generate_materials, load_materials
 from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
-from simadapt.studies.materials import generate_materials, load_materials
 
 
 def judge(points, count, rng, *, anchored, ids=None):

@@ -17,9 +17,9 @@ from simadapt.analysis.cross_validation import (
     fold_numbers,
 )
 from simadapt.analysis.protocol import point_clouds, scorecard, shuffled, stepwise
-from simadapt.datasets import magnatagatune
-from simadapt.learners._richer import Blend, KernelRanker, Mahalanobis
-from simadapt.learners.solver.programs import widest_margin
+from simadapt.learners.qp_problem import widest_margin
+from simadapt.learners.richer import Blend, KernelRanker, Mahalanobis
+from simadapt.studies.built_in import magnatagatune
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 X = np.random.default_rng(0).normal([0.8, 0.1, -0.2], 1, (60, 3))

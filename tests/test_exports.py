@@ -12,8 +12,10 @@ from playwright.sync_api import sync_playwright
 from scipy.special import softmax
 
 from simadapt import Similarity, Study, load_study
-from simadapt.storage import course_folder
-from simadapt.studies import ITEMS, VOTES, StudyWarning, load_unanswered, read_labelled
+from simadapt.files import course_folder
+from simadapt.studies import StudyWarning, read_labelled
+from simadapt.studies.constraints import ITEMS, VOTES
+from simadapt.studies.loading import load_unanswered
 
 pytestmark = pytest.mark.filterwarnings("error::simadapt.studies.StudyWarning")
 

@@ -17,8 +17,12 @@ from scipy.stats import skew
 from simadapt import Similarity, Study, load_study
 from simadapt.commands.main import main
 from simadapt.experiments.timbre import full_size as timbre
-from simadapt.features import _extraction, _networks, _pictures, _sounds, _texts
-from simadapt.features._extraction import Unusable, extract
+from simadapt.features import extract as _extraction
+from simadapt.features import networks as _networks
+from simadapt.features import pictures as _pictures
+from simadapt.features import sounds as _sounds
+from simadapt.features import texts as _texts
+from simadapt.features.extract import Unusable, extract
 from simadapt.studies import StudyWarning, with_features
 
 pytestmark = pytest.mark.usefixtures("empty_cache")

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from simadapt import Study, load_study
-from simadapt.experiments import stored_table
+from simadapt.course.experiment import FIGURES, stored_table
 from simadapt.experiments.comparison import full_size as comparison
 from simadapt.experiments.comparison import sets, settings
 from simadapt.experiments.generalisation import full_size as generalisation
@@ -14,11 +14,10 @@ from simadapt.experiments.generalisation import models
 from simadapt.experiments.questions import _race as races
 from simadapt.experiments.questions import full_size as asking
 from simadapt.experiments.running import run_experiment
-from simadapt.experiments.tables import FIGURES
 from simadapt.experiments.things import full_size as things
 from simadapt.experiments.things import scores
+from simadapt.files import course_folder
 from simadapt.learners.names import LEARNERS
-from simadapt.storage import course_folder
 from simadapt.studies.answers import Answers
 
 pytestmark = pytest.mark.usefixtures("empty_cache")

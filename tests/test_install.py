@@ -9,7 +9,7 @@ import venv
 import pytest
 
 from simadapt.course.catalogue import find_notebooks
-from simadapt.storage import course_folder
+from simadapt.files import course_folder
 
 pytestmark = pytest.mark.slow
 ROOT = course_folder()

@@ -3,17 +3,14 @@
 import ast
 import doctest
 import re
-from importlib import import_module
 
-import nbformat
 import pytest
 
 import simadapt
-from simadapt.course.catalogue import find_notebooks
-from simadapt.storage import PACKAGE
+from simadapt.files import PACKAGE
 
 LAYERS = [
-    "_likelihoods _style checks progress provenance released storage",
+    "likelihoods style checks provenance unpickling files fingerprints jobs",
     "datasets",
     "reading",
     "features",
@@ -25,7 +22,7 @@ LAYERS = [
     "plots widgets",
     "experiments",
     "course",
-    "commands _retired __init__ __main__",
+    "commands __init__ __main__",
 ]
 LEVEL = {name: k for k, names in enumerate(LAYERS) for name in names.split()}
 
@@ -50,21 +47,9 @@ def test_imports_run_downwards():
 def test_learners_know_arrays_only(folder):
     assert {part for home, part, _ in imports() if home == folder} <= {
         folder,
-        "_likelihoods",
+        "likelihoods",
         "checks",
-        "released",
     }
-
-
-def test_notebooks_import_only_what_a_dozen_modules_offer():
-    modules = set()
-    for path in find_notebooks([]):
-        text = "\n".join(cell.source for cell in nbformat.read(path, 4).cells)
-        for module, names in re.findall(r"^from (simadapt\S*) import (\([^)]*\)|.*)", text, re.M):
-            modules.add(module)
-            offered = {*import_module(module).__all__, *(LEVEL if module == "simadapt" else ())}
-            assert set(re.findall(r"\w+", re.sub(r" as \w+", "", names))) <= offered, path.name
-    assert len(modules) <= 12 and all(module.count(".") <= 1 for module in modules)
 
 
 @pytest.mark.parametrize("name", simadapt.__all__)

@@ -14,7 +14,7 @@ from sklearn.datasets import load_sample_images
 
 from simadapt import Similarity, Study
 from simadapt.datasets.download import _is_offline
-from simadapt.features import _networks
+from simadapt.features import networks as _networks
 from simadapt.studies import StudyWarning, with_features
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("empty_cache")]

@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
-from simadapt.reading import limits, tables
-from simadapt.reading import text as text_files
+from simadapt.reading import settings as limits
+from simadapt.reading import tables
+from simadapt.reading import tables as text_files
 from simadapt.reading.folder import read_folder
 from simadapt.studies import StudyWarning
 from simadapt.studies.loading import load_study

@@ -12,11 +12,11 @@ import pytest
 from nbclient import NotebookClient
 from sklearn.svm import LinearSVC
 
-from simadapt import Learner, Similarity, held_out, load_study, make_learner, stepwise
-from simadapt.analysis import fingerprints, sweep
-from simadapt.analysis.fingerprints import Fingerprints
+from simadapt import Learner, Similarity, fingerprints, held_out, load_study, make_learner, stepwise
+from simadapt.analysis import sweep
+from simadapt.files import course_folder
+from simadapt.fingerprints import Fingerprints
 from simadapt.learners import gradient_descent
-from simadapt.storage import course_folder
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 X = np.random.default_rng(0).normal([0.8, 0.1, -0.4], 1, (40, 3))
@@ -111,7 +111,7 @@ def test_docstrings_and_matplotlib_are_no_part_of_a_fingerprint(monkeypatch):
 
 def test_a_fingerprint_is_the_same_in_another_process():
     code = """from simadapt import *
-from simadapt.analysis.fingerprints import Fingerprints
+from simadapt.fingerprints import Fingerprints
 class Mine(Learner):
     def _learn(self, X, votes, new): return X.sum(0) if new in {"a", "b", "c"} else None
 print(Fingerprints().of((Mine(), make_learner("qp-slack"), stepwise)))"""

@@ -12,17 +12,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simadapt._retired import cross_validate
 from simadapt.analysis.evidence import training_data, triples_of
 from simadapt.analysis.similarity import Similarity
 from simadapt.commands import fit
+from simadapt.files import course_folder
 from simadapt.learners.base import Learner, to_valid
 from simadapt.learners.names import make_learner
 from simadapt.plots.learners import plot_weights
-from simadapt.report import _budget as budget
-from simadapt.report._analysis import GAIN, LEARNED, PERSONAL_GAIN, UNIFORM, analyse, make_report
-from simadapt.report._text import report_text, weights_csv
-from simadapt.storage import course_folder
+from simadapt.report import budget
+from simadapt.report.analyse import GAIN, LEARNED, PERSONAL_GAIN, UNIFORM, analyse, make_report
+from simadapt.report.text import report_text, weights_csv
 from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 from simadapt.studies.loading import load_study
 from simadapt.studies.study import Study
@@ -237,15 +236,6 @@ def test_doubts_are_printed_once_as_warnings(tmp_path, capsys, recwarn):
     err = " ".join(capsys.readouterr().err.split())
     assert err.count("count as different values") == 1 and "WARNING: items.csv" in err
     assert "shares 5 of its 5 triplets" in err and not recwarn.list
-
-
-def test_the_released_cross_validation_gives_each_folds_percentages(one_subject):
-    given, folds = one_subject.answers(), np.arange(320) % 10
-    scores = cross_validate(make_learner("logistic"), given, given, folds, None, None)
-    held = folds[given.triplet] == 3
-    model = make_learner("logistic").fit(given.X[~held])
-    assert scores.columns.tolist() == [LEARNED, UNIFORM, "gain with ties guessed"]
-    assert scores[LEARNED][3] == pytest.approx(100 * model.score(given.X[held]))
 
 
 def test_make_report_speaks_for_these_subjects(example):

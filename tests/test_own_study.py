@@ -12,9 +12,9 @@ from scipy.special import softmax
 from simadapt.analysis.similarity import Similarity
 from simadapt.studies import StudyWarning
 from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
+from simadapt.studies.converters import from_labels, from_move, from_must_link_before, from_ranking
 from simadapt.studies.facets import Facet
 from simadapt.studies.loading import load_study
-from simadapt.studies.preferences import from_labels, from_move, from_must_link_before, from_ranking
 from simadapt.studies.study import Study
 
 PLANTED = np.array([2.0, 0.0, 1.0, 1.0])

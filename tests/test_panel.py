@@ -5,13 +5,13 @@ import pytest
 from nbclient import NotebookClient
 
 from simadapt.analysis.similarity import Similarity
-from simadapt.collecting import _answer_files as saving
-from simadapt.collecting._answer_files import save
-from simadapt.collecting._interview import Interview
-from simadapt.storage import course_folder
+from simadapt.collecting import answer_files as saving
+from simadapt.collecting.answer_files import save
+from simadapt.collecting.interview import Interview
+from simadapt.files import course_folder
+from simadapt.studies.built_in.shapes import load_shapes
 from simadapt.studies.constraints import ITEMS, VOTES
 from simadapt.studies.loading import load_study
-from simadapt.studies.shapes import load_shapes
 from simadapt.studies.study import Study
 from simadapt.widgets import question_panel
 from simadapt.widgets.panel import NOT_LIVE, Panel
@@ -225,7 +225,7 @@ def test_a_failed_save_leaves_no_half_folder(panel, tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_executing_the_notebook_writes_no_file_and_stores_no_widget(tmp_path):
-    notebook = nbformat.read(course_folder() / "notebooks" / "11_asking_questions.ipynb", 4)
+    notebook = nbformat.read(course_folder() / "notebooks" / "21_asking_questions.ipynb", 4)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [out.get("data") for cell in notebook.cells for out in cell.get("outputs", [])]
     assert outputs.count({"text/plain": NOT_LIVE}) == 2

@@ -1,4 +1,4 @@
-"""The panels of notebooks 11 and 19, clicked in JupyterLab in Chromium, which must be on PATH."""
+"""The panels of notebooks 21 and 19, clicked in JupyterLab in Chromium, which must be on PATH."""
 
 import json
 import os
@@ -21,10 +21,10 @@ from simadapt.widgets.question_panel import DOUBLE_CLICK_SECONDS, NOT_LIVE
 pytestmark = pytest.mark.slow
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
-ASKING, STUDY, SLIDERS = "11_asking_questions.ipynb", "19_running_a_study.ipynb", "sliders.ipynb"
+ASKING, STUDY, SLIDERS = "21_asking_questions.ipynb", "19_running_a_study.ipynb", "sliders.ipynb"
 PATIENCE_SECONDS = 600
 EXPLORE = """import matplotlib.pyplot as plt
-from simadapt.widgets import explore
+from simadapt.widgets.sliders import explore
 
 def draw(slope):
     print(f"drawn with {slope:g}")

@@ -17,13 +17,14 @@ from nbclient import NotebookClient
 from PIL import Image
 
 from simadapt.analysis.similarity import Similarity
-from simadapt.collecting import _answer_files as answer_file
+from simadapt.collecting import answer_files as answer_file
 from simadapt.collecting import study_folder
 from simadapt.commands.main import main
-from simadapt.storage import course_folder
-from simadapt.studies import load_shapes, load_unanswered
-from simadapt.studies.loading import load_study
-from simadapt.widgets import FolderInterview, Interview, Panel, StudyPanel, save
+from simadapt.files import course_folder
+from simadapt.studies.built_in.shapes import load_shapes
+from simadapt.studies.loading import load_study, load_unanswered
+from simadapt.widgets import FolderInterview, Interview, StudyPanel, save
+from simadapt.widgets.panel import Panel
 
 IDS = [f"{k:03}" for k in range(20)]
 
@@ -160,7 +161,7 @@ def test_two_panels_under_one_name_lose_nothing(folder):
 
 WRITER = """import sys
 from pathlib import Path
-from simadapt.collecting._answer_files import Answer, AnswerFile
+from simadapt.collecting.answer_files import Answer, AnswerFile
 file = AnswerFile(Path(sys.argv[1]), "Ann", anchored=False)
 print(flush=True), input()
 for k in range(60):

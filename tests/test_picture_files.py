@@ -9,7 +9,8 @@ from PIL import Image
 
 from simadapt import load_study
 from simadapt.reading.media import read_picture
-from simadapt.studies import StudyWarning, load_unanswered
+from simadapt.studies import StudyWarning
+from simadapt.studies.loading import load_unanswered
 
 pytestmark = pytest.mark.filterwarnings("error::simadapt.studies.StudyWarning")
 

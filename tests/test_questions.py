@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from scipy.special import softmax
 
-from simadapt.collecting._questions import (
+from simadapt.collecting.questions import (
     RULES,
     Questioner,
     answer_rows,
@@ -20,8 +20,8 @@ from simadapt.experiments.questions._race import (
     simulated_trial,
 )
 from simadapt.learners.logistic import Logistic
+from simadapt.studies.built_in.shapes import load_shapes, random_triplets
 from simadapt.studies.constraints import ITEMS, VOTES
-from simadapt.studies.shapes import load_shapes, random_triplets
 from simadapt.studies.study import Study
 
 

@@ -16,8 +16,8 @@ from PIL import Image
 
 from simadapt.commands.main import main
 from simadapt.experiments.report._planted import planted_study
-from simadapt.plots import plot_map
-from simadapt.report import _analysis as reports
+from simadapt.report import analyse as reports
+from simadapt.report.figures import plot_map
 from simadapt.studies.constraints import ITEMS
 
 SCRIPT = "<script>document.title='run'</script>"
@@ -150,7 +150,7 @@ def test_fit_imports_no_widgets(tiny, tmp_path):
     arguments = ["fit", tiny, "--report", str(tmp_path / "out")]
     code = f"import sys, simadapt.commands.main as m; m.main({arguments}); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").split()
-    assert "simadapt.report._page" in loaded and not {"ipywidgets", "simadapt.widgets"} & {*loaded}
+    assert "simadapt.report.page" in loaded and not {"ipywidgets", "simadapt.widgets"} & {*loaded}
 
 
 @pytest.mark.slow

@@ -8,8 +8,9 @@ from sklearn.linear_model import LogisticRegression
 
 from simadapt import ContradictoryConstraints, make_learner
 from simadapt.learners import gradient_descent, liblinear, penalised
+from simadapt.learners import qp_problem as programs
+from simadapt.learners import qp_solver as warm_start
 from simadapt.learners.measures import violated
-from simadapt.learners.solver import programs, warm_start
 
 TIGHT = {"tol_gap_abs": 1e-13, "tol_gap_rel": 1e-11, "tol_feas": 1e-12}
 

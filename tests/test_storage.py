@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from simadapt.storage import _replaceable, _write_folder, staged_folder
+from simadapt.files import _replaceable, _write_folder, staged_folder
 
 MANIFEST = ".manifest.json"
 

@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import load_wine
 from sklearn.preprocessing import scale
 
-from simadapt.svml._neighbour_metrics import itml, itml_metric, lmnn
+from simadapt.svml.neighbour_metrics import itml, itml_metric, lmnn
 
 RECORD = json.loads((Path(__file__).parent / "reference" / "metric_learn.json").read_bytes())
 FEATURES, LABELS = scale(load_wine().data[:, :5]), load_wine().target

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 from sklearn.datasets import make_blobs
 
+from simadapt.course.experiment import stored_table
 from simadapt.datasets.download import DataUnavailable
 from simadapt.datasets.uci import BUNDLED_SETS, RARE_CLASS_SETS, load_labelled
 from simadapt.experiments.svml import _contestants as svml_two_step
@@ -14,8 +15,7 @@ from simadapt.experiments.svml._benchmark import METHODS, compare, overall, run_
 from simadapt.experiments.svml._contestants import CONTESTANTS, PARTS, STRENGTH, contest, talk_svml
 from simadapt.experiments.svml._problems import GENERATORS, load_problem
 from simadapt.experiments.svml._protocol import scaled_split, split_numbers
-from simadapt.experiments.tables import stored_table
-from simadapt.storage import course_folder
+from simadapt.files import course_folder
 
 
 @pytest.mark.real_data

@@ -8,10 +8,10 @@ from sklearn.datasets import load_breast_cancer, make_classification
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import LeaveOneOut, train_test_split
 
+from simadapt.course.experiment import stored_table
 from simadapt.datasets.uci import UCI_SETS, load_labelled
 from simadapt.experiments.svml._problems import moons
 from simadapt.experiments.svml._protocol import scaled_split
-from simadapt.experiments.tables import stored_table
 from simadapt.svml import SVML
 from simadapt.svml.inputs import find_wild_rows
 

@@ -12,10 +12,10 @@ import pandas as pd
 import psutil
 import pytest
 
-from simadapt.analysis import fingerprints
+from simadapt import fingerprints
 from simadapt.analysis.protocol import stepwise
 from simadapt.commands.main import main
-from simadapt.experiments import stored_table
+from simadapt.course.experiment import stored_table
 from simadapt.experiments.svml import svml_controls
 
 LEARNERS = ["gradient-descent", "qp-slack", "logistic"]
@@ -68,9 +68,9 @@ def test_results_are_keyed_by_the_code_that_a_task_imports(tmp_path, monkeypatch
             source.write(line)
         return fingerprints.code_version("simadapt.analysis.protocol")
 
-    before = version_after("learners/solver/ldl.py", "# a comment\n")
+    before = version_after("learners/ldl.py", "# a comment\n")
     assert version_after("_style.py", "x = 1\n") == before
-    assert version_after("learners/solver/ldl.py", "x = 1\n") != before
+    assert version_after("learners/ldl.py", "x = 1\n") != before
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_results_are_keyed_by_the_code_that_a_task_imports(tmp_path, monkeypatch
         "from simadapt.analysis import analyse",  # a released name that its folder has lost
         "from simadapt import QPChange",
         "import simadapt.learners",
-        "from .learners.solver import ldl",
+        "from .learners import ldl",
     ],
 )
 def test_code_that_is_reached_by_no_path_still_counts(line, tmp_path, monkeypatch):

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simadapt.datasets import things
 from simadapt.experiments.things.scores import (
     ADAPTED,
     BORROWED,
@@ -16,10 +15,10 @@ from simadapt.experiments.things.scores import (
     validate_strengths,
 )
 from simadapt.learners.logistic import Logistic
-from simadapt.studies import shapes
+from simadapt.studies.built_in import shapes, things
+from simadapt.studies.built_in.things import load_things
 from simadapt.studies.constraints import ITEMS
 from simadapt.studies.study import Study
-from simadapt.studies.things import load_things
 
 
 @pytest.fixture(scope="module")

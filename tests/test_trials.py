@@ -21,15 +21,15 @@ from simadapt import (
     held_out,
     load_study,
 )  # fmt: skip
-from simadapt._likelihoods import PlackettLuce, RatingScales
 from simadapt.analysis import weight_table
 from simadapt.experiments.report._planted import coverage_job, planted_study
-from simadapt.learners import PAPER_LEARNERS
 from simadapt.learners.coordinates import Springs
-from simadapt.report import _budget as budget
-from simadapt.report._analysis import make_report
-from simadapt.report._causes import too_consistent
-from simadapt.report._page import write_report
+from simadapt.learners.names import PAPER_LEARNERS
+from simadapt.likelihoods import PlackettLuce, RatingScales
+from simadapt.report import budget
+from simadapt.report.analyse import make_report
+from simadapt.report.diagnostics import too_consistent
+from simadapt.report.page import write_report
 from simadapt.studies.constraints import TRIPLE
 
 RANKED = {"answers": 300, "options": 8, "chosen": 2}

@@ -1,14 +1,14 @@
 """Helpers for the simadapt course. docs/api.md describes the names in `__all__`."""
 
-import sys
 from importlib import import_module
 from typing import Any
 
-from simadapt.released import MovedModules
+from simadapt.unpickling import find_moved_classes
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
-sys.meta_path.append(MovedModules())
+find_moved_classes()
+
 
 # Imported on first use, so that the command line can refuse a bad parameter at once.
 _HOMES = {
@@ -17,11 +17,11 @@ _HOMES = {
     "Facet": "studies.facets",
     "Similarity": "analysis.similarity",
     "Embedding": "analysis.embedding",
-    "analyse": "report._analysis",
-    "from_ranking": "studies.preferences",
-    "from_labels": "studies.preferences",
-    "from_move": "studies.preferences",
-    "from_must_link_before": "studies.preferences",
+    "analyse": "report.analyse",
+    "from_ranking": "studies.converters",
+    "from_labels": "studies.converters",
+    "from_move": "studies.converters",
+    "from_must_link_before": "studies.converters",
     "stepwise": "analysis.protocol",
     "held_out": "analysis.cross_validation",
     "make_learner": "learners.names",
@@ -34,7 +34,7 @@ _HOMES = {
     "MaxMargin": "learners.penalised",
     "FewestViolations": "learners.fewest_violations",
     "Logistic": "learners.logistic",
-    "ContradictoryConstraints": "learners.solver.programs",
+    "ContradictoryConstraints": "learners.qp_problem",
     "SVML": "svml.estimator",
 }
 __all__ = list(_HOMES)

@@ -13,8 +13,8 @@ from joblib.externals.loky import get_reusable_executor
 from simadapt import load_study
 from simadapt.analysis.protocol import stepwise
 from simadapt.commands.main import main
+from simadapt.course.experiment import store_table, stored_table
 from simadapt.experiments.comparison.full_size import PERMUTATIONS, SEED, constraint_sets
-from simadapt.experiments.tables import store_table, stored_table
 from simadapt.learners.names import PAPER_LEARNERS
 
 

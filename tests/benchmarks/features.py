@@ -24,9 +24,10 @@ import soundfile
 from PIL import Image
 from sklearn.datasets import load_sample_image
 
-from simadapt.experiments.tables import store_table
-from simadapt.features import _networks, _sounds
-from simadapt.features._extraction import BATCH, extract
+from simadapt.course.experiment import store_table
+from simadapt.features import networks as _networks
+from simadapt.features import sounds as _sounds
+from simadapt.features.extract import BATCH, extract
 
 RATE = 44_100
 # In a process of its own, so that the time includes the imports and the memory is its own.

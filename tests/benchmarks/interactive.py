@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from simadapt.experiments.tables import store_table
+from simadapt.course.experiment import store_table
 from simadapt.learners.logistic import Logistic
-from simadapt.studies.shapes import load_shapes
-from simadapt.studies.things import load_things
-from simadapt.widgets import FolderInterview, Interview, Panel, save
+from simadapt.studies.built_in.shapes import load_shapes
+from simadapt.studies.built_in.things import load_things
+from simadapt.widgets import FolderInterview, Interview, save
+from simadapt.widgets.panel import Panel
 
 FITS, STORED, CLICKS = 3, 500, 50
 

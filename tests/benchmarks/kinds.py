@@ -18,7 +18,7 @@ import pandas as pd
 
 from simadapt import analyse, load_study
 from simadapt.analysis import weight_table
-from simadapt.experiments.tables import store_table
+from simadapt.course.experiment import store_table
 
 RUNS = {  # items, facets, trials, subjects
     "weights from ratings": (2000, 50, 1_000_000, 200),

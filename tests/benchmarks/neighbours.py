@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from simadapt import Facet, Similarity, Study
-from simadapt.experiments.tables import store_table
+from simadapt.course.experiment import store_table
 
 ITEMS, QUERIES, PLAIN_QUERIES, K = 100_000, 200, 10, 5
 

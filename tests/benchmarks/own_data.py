@@ -26,8 +26,8 @@ import pandas as pd
 from scipy.special import softmax
 
 from simadapt.analysis.similarity import Similarity
-from simadapt.experiments.tables import store_table, stored_table
-from simadapt.report._analysis import analyse
+from simadapt.course.experiment import store_table, stored_table
+from simadapt.report.analyse import analyse
 from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 from simadapt.studies.loading import load_study
 from simadapt.svml.memory import peak_memory_gb

@@ -18,9 +18,9 @@ import pandas as pd
 from scipy.spatial.distance import pdist
 
 from simadapt import Embedding
-from simadapt.experiments.tables import store_table
+from simadapt.course.experiment import store_table
+from simadapt.studies.built_in.materials import load_materials
 from simadapt.studies.constraints import TRIPLE
-from simadapt.studies.materials import load_materials
 
 
 def own_fits(study):

@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 
 from simadapt import load_study, make_learner
 from simadapt.analysis.protocol import fit_times, shuffled
+from simadapt.course.experiment import store_table
 from simadapt.experiments.comparison.full_size import constraint_sets
-from simadapt.experiments.tables import store_table
 from simadapt.learners.names import LEARNERS, PAPER_LEARNERS
 
 SAMPLES = 6

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from simadapt.course.experiment import store_table
 from simadapt.datasets.uci import SMALL_UCI_SETS, load_labelled
 from simadapt.experiments.svml._contestants import CONTESTANTS
 from simadapt.experiments.svml._protocol import fit_seconds, scaled_split
-from simadapt.experiments.tables import store_table
 
 SPLITS = dict.fromkeys(SMALL_UCI_SETS, 3) | {"page": 1}
 METHODS = {"search_seconds": "SVM 5-fold", "svml_seconds": "SVML full", "talk_seconds": "SVML talk"}

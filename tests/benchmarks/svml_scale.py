@@ -12,9 +12,9 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
+from simadapt.course.experiment import store_table
 from simadapt.datasets.uci import ADULT_TRAINING_ROWS, load_labelled
 from simadapt.experiments.svml._protocol import Split, scaled_split
-from simadapt.experiments.tables import store_table
 from simadapt.svml import SVML
 from simadapt.svml.memory import peak_memory_gb
 

@@ -9,9 +9,9 @@ if default_run:
 # %% after tail
 assert clips.median() < 0.05 * len(tags)
 if default_run:
-    from simadapt.datasets import cleaning_steps, magnatagatune
+    from simadapt.studies.built_in import magnatagatune
 
-    steps = cleaning_steps(magnatagatune.raw_tags().loc[study.items.index])
+    steps = magnatagatune.cleaning_steps(magnatagatune.raw_tags().loc[study.items.index])
     ours, released = steps["as released"], magnatagatune.released_tags()
     assert sorted(map(tuple, ours.T.values)) == sorted(map(tuple, released.T.values))
     assert [steps[step].shape[1] for step in ("raw", "unused removed")] == [188, 122]

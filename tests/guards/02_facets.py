@@ -24,7 +24,7 @@ from_b = pd.DataFrame({name: table["B"] for name, table in delta.items()}).drop(
 assert (from_b @ [3, 0.01, 0.01]).idxmin() == "E" and (from_b.loc["D"] < from_b.loc["A"]).all()
 
 # %% after awkward-text
-from simadapt.studies import normalise
+from simadapt.studies.facets import normalise
 
 awkward = pd.DataFrame({"unknown": [1, 3, np.nan], "infinite": [1, 3, np.inf], "constant": 5})
 far = {"infinite": lambda a, b: 0 if a == b else abs(a - b)}

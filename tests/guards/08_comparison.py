@@ -1,6 +1,6 @@
 # %% after c020
 if default_run:
-    from simadapt.learners import ADDED_LEARNERS
+    from simadapt.learners.names import ADDED_LEARNERS
 
     theirs = on_full.drop(ADDED_LEARNERS)
     assert (on_full.final < on_full.uniform - 100).all() and (on_full.final > 100).all()

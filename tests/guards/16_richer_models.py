@@ -20,7 +20,7 @@ if default_run:
     assert abs(table["held out"].Mahalanobis - table["held out"]["diagonal M"]) < 1
 
 # %% after stored
-from simadapt.learners import PAPER_LEARNERS
+from simadapt.learners.names import PAPER_LEARNERS
 
 stored = tried["held out"]
 assert stored[stored.index.isin(PAPER_LEARNERS)].max() < stored["qp-slack2"] + 0.1

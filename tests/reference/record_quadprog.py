@@ -15,9 +15,10 @@ import pandas as pd
 import quadprog
 
 from simadapt import load_study
-from simadapt.analysis import all_set, shuffled
+from simadapt.analysis import all_set
+from simadapt.analysis.protocol import shuffled
+from simadapt.course.experiment import store_table
 from simadapt.experiments.comparison import ActiveSet
-from simadapt.experiments.tables import store_table
 
 STEP, RIDGE, MARGINS, SEEDS = 200, 1e-14, (1e-3, 1e-9, 1e-15), range(5)
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from simadapt.analysis.sweeps import sweep
+from simadapt.jobs import sweep
+from simadapt.learners.qp_problem import ContradictoryConstraints
 from simadapt.learners.quadratic import QPChange
-from simadapt.learners.solver.programs import ContradictoryConstraints
 from simadapt.studies.constraints import CycleFilter, remove_cycles
 from simadapt.studies.study import Study
 

@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 from scipy import stats
 from sklearn.model_selection import ParameterGrid
 
-from simadapt.analysis.sweeps import sweep
-from simadapt.learners._richer import Blend, KernelRanker, Mahalanobis
+from simadapt.jobs import sweep
 from simadapt.learners.measures import falls_short, violated
 from simadapt.learners.names import as_learner, labelled
-from simadapt.studies._kinds import ODD_ONE_OUT, kind_of
+from simadapt.learners.richer import Blend, KernelRanker, Mahalanobis
 from simadapt.studies.constraints import ITEMS, TRIPLE, triplet_numbers
+from simadapt.studies.kinds import ODD_ONE_OUT, kind_of
 from simadapt.studies.study import Study
 
 

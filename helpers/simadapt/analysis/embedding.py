@@ -15,7 +15,7 @@ from simadapt.analysis.similarity import MAX_PAIRS, Items, Similarity
 from simadapt.checks import check_number, require_whole
 from simadapt.learners.coordinates import fit_coordinates
 from simadapt.reading.notes import warn
-from simadapt.studies._kinds import read_trials
+from simadapt.studies.kinds import read_trials
 from simadapt.studies.study import Study
 
 MOST_DIMENSIONS = 200

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from simadapt.learners.base import Learner
-from simadapt.studies._kinds import read_trials
-from simadapt.studies._trials import Trials
 from simadapt.studies.answers import Answers
 from simadapt.studies.constraints import _edges, cancel_opposites
+from simadapt.studies.kinds import read_trials
 from simadapt.studies.study import Study
+from simadapt.studies.trials import Trials
 
 
 def training_data(learner: Learner, study: Study, given: Trials | None = None) -> Trials:

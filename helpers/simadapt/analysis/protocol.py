@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simadapt.analysis.sweeps import sweep
 from simadapt.checks import require_whole
+from simadapt.jobs import sweep
 from simadapt.learners.base import Learner
 from simadapt.learners.inputs import check_rows
 from simadapt.learners.measures import moved_share, parked_share, violated
 from simadapt.learners.names import LEARNERS, as_learner, labelled
-from simadapt.learners.solver.programs import widest_margin
+from simadapt.learners.qp_problem import widest_margin
 
 RUN = ["learner", "constraint_set"]
 

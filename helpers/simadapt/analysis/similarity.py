@@ -13,22 +13,20 @@ from numpy.typing import ArrayLike
 from pandas.api.types import is_numeric_dtype
 from tqdm import tqdm
 
-from simadapt.analysis._candidates import Candidates, Snapshot
 from simadapt.analysis.evidence import training_data
+from simadapt.analysis.neighbours import Candidates, CrossDistances, Snapshot
 from simadapt.checks import require_whole
+from simadapt.files import write_atomically
 from simadapt.learners.measures import predicted
 from simadapt.learners.names import as_learner
-from simadapt.reading.cells import LARGEST, as_labels
+from simadapt.reading.columns import LARGEST, as_labels
 from simadapt.reading.items import items_table, read_items_file, with_ids, without_codes
 from simadapt.reading.media import SUFFIXES, read_media
 from simadapt.reading.notes import some_of, warn
 from simadapt.reading.settings import Dialect
-from simadapt.reading.tables import Table
-from simadapt.reading.text import fold, read_bytes
-from simadapt.storage import write_atomically
-from simadapt.studies._extracted import extracted_columns, inputs_of, read_text
-from simadapt.studies.cross_distances import CrossDistances
+from simadapt.reading.tables import Table, fold, read_bytes
 from simadapt.studies.distances import DistanceMatrix
+from simadapt.studies.extracted import extracted_columns, inputs_of, read_text
 from simadapt.studies.facets import Facet, Origin
 from simadapt.studies.items import read_columns
 from simadapt.studies.study import Study

@@ -5,8 +5,8 @@ import shutil
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from simadapt.course._lessons import course_in_use
-from simadapt.storage import _refuse_to_replace, staged_folder
+from simadapt.course.catalogue import course_in_use
+from simadapt.files import _refuse_to_replace, staged_folder
 
 PARTS = ("notebooks", "docs", "figures", "data")
 FOR_TEACHERS = ("solutions", "teaching.md")

@@ -34,8 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from simadapt.learners.names import make_learner
     from simadapt.reading.notes import StudyWarning
-    from simadapt.report._analysis import analyse
-    from simadapt.report._text import report_text, weights_csv
+    from simadapt.report.analyse import analyse
+    from simadapt.report.text import report_text, weights_csv
     from simadapt.studies.loading import _load_with_test, load_study
 
     # Whatever can be refused is refused before a large folder is read.
@@ -44,7 +44,7 @@ def run(args: Namespace) -> None:
         _check_save(args.save)
     if args.report:
         # Only here, since the plotting libraries are slow to import.
-        from simadapt.report._page import replaceable_files, write_report
+        from simadapt.report.page import replaceable_files, write_report
 
         replaceable_files(args.report)
     with warnings.catch_warnings(action="ignore", category=StudyWarning):  # the report has them
@@ -77,7 +77,7 @@ def _path(text: str) -> Path:
 
 
 def _check_save(path: Path) -> None:
-    from simadapt.storage import _refuse_to_replace
+    from simadapt.files import _refuse_to_replace
 
     if path.suffix.lower() != ".json":
         raise ValueError(f"--save needs a file name that ends in .json; got {str(path)!r}.")

@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from simadapt.course._lessons import course_in_use, missing_extra
-from simadapt.storage import course_folder
+from simadapt.course.catalogue import course_in_use, missing_extra
+from simadapt.files import course_folder
 
 
 def add_run_options(parser: ArgumentParser, out: str) -> None:
@@ -54,7 +54,7 @@ def prepare_output(args: Namespace, notebooks: Sequence[Path] = ()) -> None:
     if args.out.resolve() in [folder.resolve() for folder in sources]:
         raise ValueError(f"--out {args.out} holds the notebooks themselves. Choose another folder.")
     if args.scheduler:
-        from simadapt.analysis.sweeps import connect
+        from simadapt.jobs import connect
 
         connect(args.scheduler).close()
         os.environ["SIMADAPT_SCHEDULER"] = args.scheduler  # the kernels inherit it

@@ -9,7 +9,7 @@ from simadapt.commands.options import (
     prepare_output,
     without_repeats,
 )
-from simadapt.course._lessons import missing_extra
+from simadapt.course.catalogue import missing_extra
 
 MOST_AT_ONCE = 4  # a notebook can take a gigabyte of memory
 
@@ -36,10 +36,10 @@ def run(args: Namespace) -> None:
 
     import joblib
 
-    from simadapt.analysis.sweeps import local_workers
     from simadapt.course.book import export_pages
-    from simadapt.course.execution import execute
+    from simadapt.course.run import execute
     from simadapt.datasets.download import fetch_ahead
+    from simadapt.jobs import local_workers
 
     missing = fetch_ahead({prefix for plan in plans for prefix in plan.downloads})
     # Quick notebooks are mostly serial, so several run at once. Full-size ones fill every core.

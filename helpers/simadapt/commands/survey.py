@@ -21,8 +21,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from simadapt.collecting._survey import write_survey
-    from simadapt.reading.text import decode, read_bytes
+    from simadapt.collecting.survey import write_survey
+    from simadapt.reading.tables import decode, read_bytes
 
     text = None
     if args.instructions:

@@ -11,7 +11,7 @@ from simadapt.commands.options import (
     prepare_output,
     without_repeats,
 )
-from simadapt.storage import write_atomically
+from simadapt.files import write_atomically
 
 FORWARD = '<!DOCTYPE html><meta http-equiv="refresh" content="0; url={}.html">'
 
@@ -46,9 +46,9 @@ def run(args: Namespace) -> None:
     from tqdm import tqdm
 
     from simadapt.course.book import export_runs
-    from simadapt.course.execution import execute
+    from simadapt.course.run import execute
     from simadapt.datasets.download import fetch_ahead
-    from simadapt.storage import to_csv
+    from simadapt.files import to_csv
 
     missing, rows = fetch_ahead({prefix for plan in plans for prefix in plan.downloads}), []
     try:

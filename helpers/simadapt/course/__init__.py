@@ -14,7 +14,7 @@ from simadapt.course.parameters import (
     one_of,
     whole_number,
 )
-from simadapt.storage import course_folder
+from simadapt.files import course_folder
 
 __all__ = [
     "CYCLE_FILTER",

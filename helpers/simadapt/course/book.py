@@ -13,10 +13,10 @@ from urllib.parse import quote
 
 import nbformat
 
-from simadapt.course._lessons import lessons
 from simadapt.course.book_sources import Links, page_from, title_of
+from simadapt.course.catalogue import lessons
 from simadapt.course.ownership import SIGNATURE, read_record
-from simadapt.storage import write_atomically
+from simadapt.files import write_atomically
 
 THEME = Path(__file__).with_name("theme")
 UNUSED = ("localization", "mathmaps", "mathjax-sre.js", "SVG", "*.map")  # of MathJax and the theme

@@ -12,8 +12,8 @@ from urllib.parse import quote, unquote
 
 import nbformat
 
-from simadapt.course._lessons import course_in_use
-from simadapt.storage import write_atomically
+from simadapt.course.catalogue import course_in_use
+from simadapt.files import write_atomically
 
 # [text](target#anchor "title"), where the target may stand in <> or hold a pair of brackets
 LINK = re.compile(

@@ -1,14 +1,80 @@
 """Find the course's notebooks, and settle the parameters of a run before any kernel starts."""
 
 import json
+import tomllib
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import nbformat
 
-from simadapt.course._lessons import lessons
 from simadapt.course.parameters import parse_text, unknown_name
+from simadapt.files import course_folder
+
+DECLARATION = "notebooks/lessons.toml"
+
+
+class Lesson(NamedTuple):
+    notebook: Path
+    part: str
+    track: str
+    question: str
+    extra: str = ""  # of the package, if the lesson needs one
+    modules: tuple[str, ...] = ()  # which that extra installs
+
+
+def course_in_use() -> Path:
+    """The checkout or `simadapt copy` that holds the working folder, or else the package's own."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        # The releases' copies have no declaration.
+        is_released_copy = (folder / "data/example/planted.csv").is_file()
+        if (folder / DECLARATION).is_file() or (is_released_copy and _notebooks(folder)):
+            return folder
+    return course_folder()
+
+
+def lessons() -> list[Lesson]:
+    """The course's notebooks in reading order. Those that are not declared come last."""
+    course = course_in_use()
+    file = (course if (course / DECLARATION).is_file() else course_folder()) / DECLARATION
+    found, waiting = [], _notebooks(course)
+    try:
+        declared = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        needs = {
+            name: (extra, tuple(table["modules"]))
+            for extra, table in declared.get("extra", {}).items()
+            for name in table["lessons"]
+        }
+        for part in declared["part"]:
+            for name, question in part["lessons"].items():
+                for path in [p for p in waiting if name in (p.stem, p.stem.partition("_")[0])]:
+                    place = part["name"], part.get("track", "")
+                    found.append(Lesson(path, *place, question, *needs.get(name, ())))
+                    waiting.remove(path)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ValueError(
+            f"{file} must hold [[part]] tables, each with a name and lines such as "
+            f'lessons.01 = "A question?" ({type(error).__name__}: {error}).'
+        ) from None
+    return found + [Lesson(path, "", "", "") for path in waiting]
+
+
+def experiments() -> list[Path]:
+    """The notebooks of the full-size experiments."""
+    return sorted(course_in_use().glob("notebooks/experiments/[!.]*.ipynb"))
+
+
+def missing_extra(notebook: Path) -> str:
+    """What this notebook needs and how to install it, or nothing if it can run."""
+    for lesson in lessons():
+        if lesson.notebook.name == notebook.name and not all(map(find_spec, lesson.modules)):
+            return f'needs the {lesson.extra} extra: pip install ".[{lesson.extra}]"'
+    return ""
+
+
+def _notebooks(course: Path) -> list[Path]:
+    return sorted(course.glob("notebooks/[!.]*.ipynb"))
 
 
 class Plan(NamedTuple):
@@ -23,7 +89,11 @@ def find_notebooks(names: Sequence[str]) -> list[Path]:
     course = [lesson.notebook for lesson in lessons()]
     found = []
     for name in names:
-        matches = [p for p in course if {name, name.zfill(2)} & {p.stem[:2], p.stem, p.name}]
+        matches = [
+            path
+            for path in course + experiments()
+            if {name, name.zfill(2)} & {path.stem.partition("_")[0], path.stem, path.name}
+        ]
         if name.endswith(".ipynb") and Path(name).is_file():
             matches = [Path(name)]
         if not matches:

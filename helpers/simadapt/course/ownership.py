@@ -11,7 +11,7 @@ from typing import Any
 
 import nbformat
 
-from simadapt.storage import _refuse_to_replace
+from simadapt.files import _refuse_to_replace
 
 SIGNATURE = "\n<!-- written by simadapt -->\n"  # ends every page
 RELEASED_INDEX = "<h1>simadapt: learning what “similar” means</h1><ul>"

@@ -18,7 +18,7 @@ from requests.adapters import HTTPAdapter, Retry
 from tqdm import tqdm
 
 from simadapt import provenance
-from simadapt.storage import cache_folder
+from simadapt.files import cache_folder
 
 SOURCES: dict[str, dict[str, str]] = tomllib.loads(
     Path(__file__).with_name("sources.toml").read_text(encoding="utf-8")

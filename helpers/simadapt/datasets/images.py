@@ -2,18 +2,24 @@
 
 An image is a row of 784 float32 pixels in [0, 1]. Training and test images load separately, so
 that the test images can stay unread until every choice has been made.
+
+Each generator follows a recipe of Larochelle et al. (2007). It returns 28 x 28 images and labels
+0 or 1, which resemble the published benchmarks but are not the same.
 """
 
 import warnings
 import zipfile
+from collections.abc import Callable
 from json import detect_encoding
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+from sklearn.datasets import load_sample_images
 
 from simadapt.datasets.download import fetch, real_or_builtin
-from simadapt.datasets.images_generated import GENERATORS
 
 N_PIXELS = 28 * 28
 
@@ -59,7 +65,6 @@ def _check_images(table: np.ndarray, name: str) -> None:
 
 
 REGENERATED = "-regenerated"
-IMAGE_SETS = ("rectangles", *(recipe + REGENERATED for recipe in GENERATORS))
 TRAINING_SIZES = {"rectangles": 1200, "rect-images": 12000, "convex": 8000}  # as published
 TEST_SIZE = 50000
 PARTS = ("train", "test")
@@ -111,3 +116,110 @@ def _file_in(folder: str, part: str) -> Path:
     if len(files) != 1:
         raise ValueError(f"{folder} needs exactly one *{part}*.amat file; it has {len(files)}.")
     return files[0]
+
+
+SIDE = 28
+BATCH = 2000  # candidate shapes drawn at a time
+# The recipe alone leaves unions 56% white and convex regions 36%, but the original classes are
+# equally bright. So a union is kept with probability exp(-THINNING * its share of white).
+THINNING = 2.7
+
+Labelled = tuple[np.ndarray, np.ndarray]
+
+
+def rectangles(n: int, rng: np.random.Generator) -> Labelled:
+    """One-pixel outlines, with sides of 4 or more that differ by 3 or more. Label 1: tall."""
+    top, left, height, width = _place(
+        n, rng, lambda h, w: (np.minimum(h, w) >= 4) & (abs(h - w) >= 3)
+    )
+    outline = _fill(top, left, height, width) & ~_fill(top + 1, left + 1, height - 2, width - 2)
+    return outline.astype(np.float32), (height > width).astype(int)
+
+
+def rect_images(n: int, rng: np.random.Generator) -> Labelled:
+    """A rectangle cut from a photograph, laid on another cutting. Label 1: tall."""
+
+    def allowed(h: np.ndarray, w: np.ndarray) -> np.ndarray:
+        cover = h * w / SIDE**2
+        return (np.minimum(h, w) >= 10) & (abs(h - w) >= 5) & (cover >= 0.25) & (cover <= 0.75)
+
+    top, left, height, width = _place(n, rng, allowed)
+    foreground, background = _patches(2 * n, rng).reshape(2, n, SIDE, SIDE)
+    images = np.where(_fill(top, left, height, width), foreground, background)
+    return np.asarray(images), np.asarray(height > width, dtype=int)
+
+
+def convex(n: int, rng: np.random.Generator) -> Labelled:
+    """White regions on black. Label 1: one convex region. Label 0: a union that is not convex."""
+    labels = rng.integers(2, size=n)
+    images = np.empty((n, SIDE, SIDE), np.float32)
+    images[labels == 1] = _convex_regions(labels.sum(), rng, p=0.195, min_pixels=19)
+    images[labels == 0] = _collect(n - labels.sum(), lambda: _dented_unions(rng))
+    return images, labels
+
+
+GENERATORS = {"rectangles": rectangles, "rect-images": rect_images, "convex": convex}
+IMAGE_SETS = ("rectangles", *(recipe + REGENERATED for recipe in GENERATORS))
+
+
+def _place(
+    n: int, rng: np.random.Generator, allowed: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, ...]:
+    """Top, left, height and width: a uniform choice among the allowed sizes, then of a position."""
+    sizes = np.argwhere(allowed(*np.indices((SIDE + 1, SIDE + 1))))
+    height, width = rng.choice(sizes, n).T
+    return rng.integers(SIDE + 1 - height), rng.integers(SIDE + 1 - width), height, width
+
+
+def _fill(top: np.ndarray, left: np.ndarray, height: np.ndarray, width: np.ndarray) -> np.ndarray:
+    line = np.arange(SIDE)
+    rows = (line >= top[:, None]) & (line < (top + height)[:, None])
+    columns = (line >= left[:, None]) & (line < (left + width)[:, None])
+    return rows[:, :, None] & columns[:, None, :]
+
+
+def _patches(n: int, rng: np.random.Generator) -> np.ndarray:
+    """Grey cuttings from scikit-learn's two sample photographs."""
+    photographs = np.mean(load_sample_images().images, axis=-1, dtype=np.float32) / 255
+    windows = sliding_window_view(photographs, (SIDE, SIDE), axis=(1, 2))
+    return windows[tuple(rng.integers(size, size=n) for size in windows.shape[:3])]
+
+
+def _collect(n: int, draw: Callable[[], np.ndarray]) -> np.ndarray:
+    """The first n images from repeated calls of `draw`, which returns only those it accepts."""
+    batches = [draw()]
+    while sum(map(len, batches)) < n:
+        batches.append(draw())
+    return np.concatenate(batches)[:n]
+
+
+def _convex_regions(n: int, rng: np.random.Generator, p: float, min_pixels: int) -> np.ndarray:
+    """Intersections of random half-planes, whose number is geometric with parameter p."""
+    centres = np.arange(SIDE, dtype=np.float32) + 0.5
+
+    def draw() -> np.ndarray:
+        regions = np.ones((BATCH, SIDE, SIDE), bool)
+        finished = []
+        while len(regions):
+            row, column, turn = rng.random((3, len(regions), 1, 1), dtype=np.float32)
+            down, across = centres[:, None] - SIDE * row, centres - SIDE * column
+            regions &= down * np.sin(2 * np.pi * turn) >= across * np.cos(2 * np.pi * turn)
+            regions = regions[np.count_nonzero(regions, axis=(1, 2)) >= min_pixels]
+            last_cut = rng.random(len(regions)) < p
+            finished.append(regions[last_cut])
+            regions = regions[~last_cut]
+        return np.concatenate(finished)
+
+    return _collect(n, draw)
+
+
+def _dented_unions(rng: np.random.Generator) -> np.ndarray:
+    """Unions of 2 to 4 convex regions, with a black pixel midway between two white ones."""
+    counts = rng.integers(2, 5, size=BATCH // 4)
+    parts = _convex_regions(counts.sum(), rng, p=0.07, min_pixels=10)
+    unions = np.logical_or.reduceat(parts, counts.cumsum() - counts)
+    unions = unions[rng.random(len(unions)) < np.exp(-THINNING * unions.mean(axis=(1, 2)))]
+    # An image convolved with itself counts, at 2q, the pairs of white pixels with midpoint q.
+    padded = (2 * SIDE, 2 * SIDE)
+    pairs = fft.irfft2(fft.rfft2(unions.astype(np.float32), padded) ** 2, padded)[:, ::2, ::2]
+    return unions[((pairs > 0.5) & ~unions).any(axis=(1, 2))]

@@ -1,7 +1,6 @@
 """The experiments behind figures/, a subfolder each, and their stored tables."""
 
-from simadapt.experiments.tables import stored_table
-from simadapt.released import old_names
+from simadapt.course.experiment import stored_table
 
 __all__ = [
     "questions",
@@ -15,4 +14,3 @@ __all__ = [
     "timbre",
     "features",
 ]
-__getattr__ = old_names(__name__)

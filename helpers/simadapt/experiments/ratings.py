@@ -1,4 +1,4 @@
-"""Ratings and rankings: the glyphs asked about in three ways, and simulations (notebook 24)."""
+"""Ratings and rankings: the glyphs asked about in three ways, and simulations (notebook 20)."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from simadapt.analysis._weight_intervals import weight_table
-from simadapt.analysis.sweeps import sweep
+from simadapt.analysis.intervals import weight_table
 from simadapt.experiments.report._planted import coverage_job, planted_study
+from simadapt.jobs import sweep
 from simadapt.learners.logistic import Logistic
-from simadapt.report._analysis import make_report
-from simadapt.report._causes import position_terms
-from simadapt.report._combination import PairDistances, combination_table, fit_combination
-from simadapt.report._scores import EMBEDDING, LEARNED
-from simadapt.studies._glyphs import NAMES, load_glyphs
+from simadapt.report.analyse import make_report
+from simadapt.report.combination import PairDistances, combination_table, fit_combination
+from simadapt.report.diagnostics import position_terms
+from simadapt.report.scores import EMBEDDING, LEARNED
+from simadapt.studies.built_in.glyphs import NAMES, load_glyphs
 from simadapt.studies.facets import Facet
 from simadapt.studies.study import Study
 

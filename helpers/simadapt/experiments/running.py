@@ -14,9 +14,9 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 from simadapt import provenance
-from simadapt._style import use_style
-from simadapt.experiments.tables import store_table, stored_table
-from simadapt.storage import write_atomically
+from simadapt.course.experiment import store_table, stored_table
+from simadapt.files import write_atomically
+from simadapt.style import use_style
 
 EXPERIMENTS = {  # the name on the command line, and the module
     "comparison": "comparison.full_size",

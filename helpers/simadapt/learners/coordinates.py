@@ -13,8 +13,6 @@ import numpy as np
 from numba import njit
 from scipy.optimize import minimize
 
-from simadapt.released import old_names
-
 VALIDATION_SHARE, FEWEST_TO_VALIDATE = 0.2, 25  # the second counts units
 DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32)
 SPARE_DIMENSIONS = 3  # room for items to pass each other, which avoids most local minima
@@ -26,7 +24,6 @@ COLLAPSED = 0.1  # items this near the origin, on average, have no arrangement l
 
 
 Trials = Any  # `simadapt.studies` has them: their positions, units, likelihood and head start
-__getattr__ = old_names(__name__)
 
 
 class Placement(NamedTuple):

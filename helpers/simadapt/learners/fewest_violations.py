@@ -4,10 +4,10 @@ import numpy as np
 from numba import njit
 
 from simadapt.checks import require_whole
+from simadapt.learners.augmented_lagrangian import SparseRows, compress
 from simadapt.learners.base import Learner, to_valid
 from simadapt.learners.logistic import Logistic
 from simadapt.learners.measures import falls_short, typical_size, violated
-from simadapt.learners.solver.springs import SparseRows, compress
 
 HOTTEST, COLDEST = 1.0, 0.15  # temperatures, in violations
 FLOOR = 0.3  # of the average coefficient: the prior mean of a facet that logistic gives nothing

@@ -6,9 +6,9 @@ import numpy as np
 from numba import njit
 
 from simadapt.checks import check_number, require_positive, require_whole
+from simadapt.learners.augmented_lagrangian import SparseRows, compress
 from simadapt.learners.base import Learner, to_valid
 from simadapt.learners.measures import falls_short, violated
-from simadapt.learners.solver.springs import SparseRows, compress
 
 BATCH = 10  # repeats between looks at the clock
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from simadapt.checks import require_positive
-from simadapt.learners.base import Learner
-from simadapt.learners.solver.springs import (
+from simadapt.learners.augmented_lagrangian import (
     COLD,
     STIFFEST,
     SparseRows,
@@ -13,6 +12,7 @@ from simadapt.learners.solver.springs import (
     multiply,
     settle,
 )
+from simadapt.learners.base import Learner
 
 TOLERANCE = 1e-6  # of the duality gap, relative to the objective
 

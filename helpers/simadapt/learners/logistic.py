@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from simadapt._likelihoods import Likelihood, leads_of
 from simadapt.learners.penalised import PenalisedLearner
+from simadapt.likelihoods import Likelihood, leads_of
 
 
 def log_loss(leads: np.ndarray) -> np.ndarray:

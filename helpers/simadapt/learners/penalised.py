@@ -10,10 +10,10 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import lsq_linear, nnls
 
-from simadapt._likelihoods import chunks, leads_of
 from simadapt.checks import require_choice, require_positive
 from simadapt.learners.base import Learner, to_valid
 from simadapt.learners.measures import typical_size
+from simadapt.likelihoods import chunks, leads_of
 
 NEWTON_STEPS = 200
 

@@ -10,9 +10,9 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simadapt._style import BLACK, BLUE, GREEN, GREY, LIGHT_GREY, ORANGE, RED
 from simadapt.learners.names import ADDED_LEARNERS, LEARNERS
 from simadapt.plots.learners import legend_name, looks
+from simadapt.style import BLACK, BLUE, GREEN, GREY, LIGHT_GREY, ORANGE, RED
 
 STEP, VIOLATIONS = "constraints used for learning", "violations in the whole set"
 ADDITION = "† an addition to the paper"

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from simadapt._style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY
 from simadapt.learners.names import LEARNERS
+from simadapt.style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY
 
 # Learners that share a panel of Figure 2 differ in all three, and no two share a marker.
 LOOKS = {

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from simadapt._style import BLACK, BLUE, GREEN, GREY, ORANGE
+from simadapt.style import BLACK, BLUE, GREEN, GREY, ORANGE
 from simadapt.svml.estimator import SVML
 
 

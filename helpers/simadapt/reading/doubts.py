@@ -9,10 +9,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from simadapt.reading.cells import AMBIGUOUS, DATE_ADVICE, looks_like_dates
+from simadapt.reading.columns import AMBIGUOUS, DATE_ADVICE, looks_like_dates
 from simadapt.reading.notes import some_of
-from simadapt.reading.tables import Table
-from simadapt.reading.text import fold
+from simadapt.reading.tables import Table, fold
 
 FEWEST = 8  # values, below which nothing can be called unusual
 FAR = 5  # a gap of this many times the range of the other values sets a value apart

@@ -9,14 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from simadapt.reading import limits
-from simadapt.reading._matrices import square
-from simadapt.reading.cells import LARGEST, as_numbers
+from simadapt.reading import settings as limits
+from simadapt.reading.columns import LARGEST, as_numbers
 from simadapt.reading.items import with_ids
 from simadapt.reading.layouts import Layout
+from simadapt.reading.matrices import square
 from simadapt.reading.settings import Dialect, checked
-from simadapt.reading.tables import Table, read_array, read_grid, read_table
-from simadapt.reading.text import decode, fold, read_bytes, tidy
+from simadapt.reading.tables import (
+    Table,
+    decode,
+    fold,
+    read_array,
+    read_bytes,
+    read_grid,
+    read_table,
+    tidy,
+)
 
 
 def read_vectors(path: Path, ids: pd.Index, **dialect: Any) -> pd.DataFrame:

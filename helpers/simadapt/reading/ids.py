@@ -10,7 +10,7 @@ import pandas as pd
 
 from simadapt.reading.media import is_media
 from simadapt.reading.notes import Doubt
-from simadapt.reading.text import fold, tidy
+from simadapt.reading.tables import fold, tidy
 
 
 class IdFinder:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_float_dtype, is_integer_dtype, is_numeric_dtype
 
-from simadapt.reading import limits
-from simadapt.reading.cells import COLLECTIONS
+from simadapt.reading import settings as limits
+from simadapt.reading.columns import COLLECTIONS
 from simadapt.reading.ids import (
     IdFinder,
     id_text,

@@ -20,9 +20,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simadapt.reading import limits
-from simadapt.reading._answer_checks import attention, catch_results, counted_twice, spelt_alike
-from simadapt.reading.cells import as_labels
+from simadapt.reading import settings as limits
+from simadapt.reading.answer_checks import attention, catch_results, counted_twice, spelt_alike
+from simadapt.reading.columns import as_labels
 from simadapt.reading.ids import IdFinder, unescaped
 from simadapt.reading.layouts import (
     CLIPS,
@@ -50,8 +50,7 @@ from simadapt.reading.responses import (
     read_triplets,
     settle,
 )
-from simadapt.reading.tables import Table, as_table
-from simadapt.reading.text import fold
+from simadapt.reading.tables import Table, as_table, fold
 from simadapt.reading.trials import Trials, names_shown, refuse_if_none_kept, trials_of
 
 __all__ = ["LAYOUTS", "Judgments", "find_layout", "judgments_table", "read_judgments"]

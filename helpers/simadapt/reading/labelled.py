@@ -4,11 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from simadapt.reading import limits
-from simadapt.reading.cells import as_labels, as_numbers, holds_numbers
+from simadapt.reading import settings as limits
+from simadapt.reading.columns import as_labels, as_numbers, holds_numbers
 from simadapt.reading.notes import warn
-from simadapt.reading.tables import read_table
-from simadapt.reading.text import fold
+from simadapt.reading.tables import fold, read_table
 
 
 def read_labelled(path: str | Path, label: str = "") -> tuple[pd.DataFrame, pd.Series]:

@@ -12,8 +12,7 @@ import pandas as pd
 
 from simadapt.checks import require_choice
 from simadapt.reading.settings import checked
-from simadapt.reading.tables import Table
-from simadapt.reading.text import fold
+from simadapt.reading.tables import Table, fold
 
 ITEMS = ["item1", "item2", "item3"]
 VOTES = ["votes1", "votes2", "votes3"]

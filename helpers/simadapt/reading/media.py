@@ -13,8 +13,7 @@ from PIL import Image, ImageOps
 from pillow_heif import register_heif_opener
 
 from simadapt.reading.notes import Doubt, some_of
-from simadapt.reading.tables import Table
-from simadapt.reading.text import tidy
+from simadapt.reading.tables import Table, tidy
 
 register_heif_opener()
 

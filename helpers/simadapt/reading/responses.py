@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from simadapt.reading.cells import as_labels, as_numbers, stray_words
+from simadapt.reading.columns import as_labels, as_numbers, stray_words
 from simadapt.reading.ids import IdFinder
 from simadapt.reading.layouts import has_own_header
 from simadapt.reading.notes import Doubt, some_of
-from simadapt.reading.tables import Table
-from simadapt.reading.text import fold
+from simadapt.reading.tables import Table, fold
 from simadapt.reading.trials import Trials, labels_of
 
 EXPLAINED, LISTED = 10, 100  # skipped rows of a file that get a reason, and a mention

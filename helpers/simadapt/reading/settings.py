@@ -56,3 +56,15 @@ def checked(entry: object, kinds: Mapping[str, type]) -> dict[str, Any]:
             raise ValueError(f"{key} must be {KINDS[kinds[key]]}; got {value!r}.")
         settings[key] = value
     return settings
+
+
+ITEMS = 500_000
+FACETS = 2_000
+JUDGMENTS = 5_000_000  # rows
+JUDGMENTS_TIMES_FACETS = 100_000_000
+MATRIX_ITEMS = 5_000  # in a precomputed distance matrix
+
+
+def check_size(what: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise ValueError(f"This study has {size:,} {what}; the limit is {limit:,}.")

@@ -11,14 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simadapt.reading import limits
-from simadapt.reading._matrices import ratings_in
-from simadapt.reading.cells import as_labels
+from simadapt.reading import settings as limits
+from simadapt.reading.columns import as_labels
 from simadapt.reading.ids import IdFinder
 from simadapt.reading.layouts import Layout, layout_of
+from simadapt.reading.matrices import ratings_in
 from simadapt.reading.notes import Doubt, some_of
-from simadapt.reading.tables import Table, read_grid, read_table
-from simadapt.reading.text import fold
+from simadapt.reading.tables import Table, fold, read_grid, read_table
 
 
 @dataclass(frozen=True)

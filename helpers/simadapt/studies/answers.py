@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simadapt.studies._kinds import CLOSER, ODD_ONE_OUT
-from simadapt.studies._trials import SPLIT_FOLDS, Trials
+from simadapt.studies.kinds import CLOSER, ODD_ONE_OUT
+from simadapt.studies.trials import SPLIT_FOLDS, Trials
 
 if TYPE_CHECKING:
     from simadapt.studies.study import Study

@@ -15,8 +15,8 @@ import pandas as pd
 from simadapt.checks import require_choice, require_whole
 from simadapt.reading.layouts import ITEMS as ITEMS
 from simadapt.reading.layouts import TRIPLE, VOTES
-from simadapt.studies._kinds import CLOSER, ODD_ONE_OUT, items_in, kind_of, read_trials
-from simadapt.studies._trials import Trials
+from simadapt.studies.kinds import CLOSER, ODD_ONE_OUT, items_in, kind_of, read_trials
+from simadapt.studies.trials import Trials
 
 CycleFilter = Literal["directed", "undirected"]
 

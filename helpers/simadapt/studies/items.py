@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from simadapt.reading import cells, doubts, limits
-from simadapt.reading.cells import COLLECTIONS, as_labels, as_numbers, as_tags, holds_numbers
+from simadapt.reading import columns as cells
+from simadapt.reading import doubts
+from simadapt.reading import settings as limits
+from simadapt.reading.columns import COLLECTIONS, as_labels, as_numbers, as_tags, holds_numbers
 from simadapt.reading.facet_file import Declared
 from simadapt.reading.items import items_table, with_ids
 from simadapt.reading.media import media_columns
 from simadapt.reading.notes import Doubt
-from simadapt.reading.tables import Table
-from simadapt.reading.text import fold
+from simadapt.reading.tables import Table, fold
 from simadapt.studies.distances import DistanceMatrix
 from simadapt.studies.facets import Facet
 

@@ -12,14 +12,14 @@ from simadapt.reading.items import read_items_file
 from simadapt.reading.layouts import LAYOUTS
 from simadapt.reading.tables import as_table
 from simadapt.reading.trials import read_judgments_file
-from simadapt.studies._extracted import with_features
-from simadapt.studies._glyphs import load_glyphs
-from simadapt.studies._timbre import load_timbre
-from simadapt.studies.materials import load_materials
-from simadapt.studies.music import load_magnatagatune
-from simadapt.studies.simulated import load_simulated
+from simadapt.studies.built_in.glyphs import load_glyphs
+from simadapt.studies.built_in.magnatagatune import load_magnatagatune
+from simadapt.studies.built_in.materials import load_materials
+from simadapt.studies.built_in.simulated import load_simulated
+from simadapt.studies.built_in.things import load_things
+from simadapt.studies.built_in.timbre import load_timbre
+from simadapt.studies.extracted import with_features
 from simadapt.studies.study import Study
-from simadapt.studies.things import load_things
 
 __all__ = [
     "find_folder",

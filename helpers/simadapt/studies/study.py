@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simadapt.reading import limits
+from simadapt.reading import settings as limits
 from simadapt.reading.facet_file import Declared
 from simadapt.reading.notes import Doubt, warn
 from simadapt.reading.study import read_study
 from simadapt.reading.tables import Table
-from simadapt.studies._kinds import CLOSER, ODD_ONE_OUT, kind_of, read_trials
-from simadapt.studies._trials import Trials
 from simadapt.studies.answers import Choices
 from simadapt.studies.constraints import TRIPLE, cancel_opposites, from_judgments
 from simadapt.studies.facets import Facet, facet_distances, normalise
 from simadapt.studies.items import read_items
+from simadapt.studies.kinds import CLOSER, ODD_ONE_OUT, kind_of, read_trials
+from simadapt.studies.trials import Trials
 
 
 class Study:

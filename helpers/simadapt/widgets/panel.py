@@ -6,10 +6,10 @@ from pathlib import Path
 
 import ipywidgets as w
 
-from simadapt._style import BLUE
-from simadapt.collecting._answer_files import save
-from simadapt.collecting._interview import FolderInterview, Interview, check_settings, open_folder
-from simadapt.collecting._questions import Rule
+from simadapt.collecting.answer_files import save
+from simadapt.collecting.interview import FolderInterview, Interview, check_settings, open_folder
+from simadapt.collecting.questions import Rule
+from simadapt.style import BLUE
 from simadapt.widgets.pictures import item_html, label
 from simadapt.widgets.question_panel import NOT_LIVE, Controls, QuestionPanel
 
@@ -178,7 +178,7 @@ class StudyPanel(Controls):
     questions : int, optional
         How many answers each subject gives.
     feedback : bool
-        Whether the subject sees the weights and the neighbours, as in notebook 11.
+        Whether the subject sees the weights and the neighbours, as in notebook 21.
     """
 
     def __init__(

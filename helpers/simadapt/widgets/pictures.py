@@ -15,11 +15,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from simadapt._style import BLUE, ORANGE
-from simadapt.collecting._display import browser_bytes, label, media_file, picture, words
-from simadapt.collecting._display import name as name
-from simadapt.collecting._interview import Interview
+from simadapt.collecting.display import browser_bytes, label, media_file, picture, words
+from simadapt.collecting.display import name as name
+from simadapt.collecting.interview import Interview
 from simadapt.studies.study import Study
+from simadapt.style import BLUE, ORANGE
 
 PAUSE_OTHERS = "document.querySelectorAll('audio').forEach(a => a === this || a.pause())"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from simadapt.collecting._interview import FolderInterview, Interview
+from simadapt.collecting.interview import FolderInterview, Interview
 from simadapt.widgets.pictures import item_html, question_text
 from simadapt.widgets.sliders import is_live
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simadapt.course.experiment import stored_table
 from simadapt.experiments.comparison.measures import (
     apart,
     count,
@@ -30,7 +31,6 @@ from simadapt.experiments.comparison.verdicts import (
     Tables,
     judge,
 )
-from simadapt.experiments.tables import stored_table
 
 CLOSE, FAR = 10, 30  # violations. CLOSE is about as far as results move with the filter's seed.
 TABLES = ("counts", "set_sizes", "trials", "filter_seeds", "fewest")  # what the claims read

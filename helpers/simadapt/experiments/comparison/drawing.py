@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simadapt._style import BLACK, BLUE, GREY, LIGHT_GREY, RED
 from simadapt.experiments.comparison.settings import DEFAULTS
 from simadapt.experiments.comparison.verdicts import FAILS, HOLDS, OPEN, VERDICTS, setting_names
 from simadapt.plots.comparison import STEP, VIOLATIONS
 from simadapt.plots.learners import looks
+from simadapt.style import BLACK, BLUE, GREY, LIGHT_GREY, RED
 
 MARKS: dict[str, dict[str, Any]] = {
     HOLDS: {"marker": "o", "color": BLUE},

@@ -9,17 +9,17 @@ from matplotlib.figure import Figure
 
 from simadapt.analysis.constraint_sets import all_set, selected_rows
 from simadapt.analysis.protocol import final_weights, mean_curves, point_clouds, scorecard, stepwise
-from simadapt.analysis.sweeps import sweep
 from simadapt.experiments.comparison import drawing, settings
 from simadapt.experiments.comparison.claims import CLAIMS, claims
 from simadapt.experiments.comparison.measures import solver_log
 from simadapt.experiments.comparison.sets import least_violations, parking, set_aside, sets_by_seed
 from simadapt.experiments.comparison.verdicts import VERDICTS, Tables, outcomes, verdict_table
+from simadapt.jobs import sweep
 from simadapt.learners.names import ADDED_LEARNERS, PAPER_LEARNERS
 from simadapt.plots.comparison import figure_1, figure_2, plot_kappas, plot_weight_table
+from simadapt.studies.built_in.magnatagatune import AUDIO_FACETS, NAME
+from simadapt.studies.built_in.simulated import planted_weights
 from simadapt.studies.loading import load_study
-from simadapt.studies.music import AUDIO_FACETS, NAME
-from simadapt.studies.simulated import planted_weights
 from simadapt.studies.study import Study
 
 SEED, ORDERS, PERMUTATIONS = 0, 20, 100

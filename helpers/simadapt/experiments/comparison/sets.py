@@ -9,9 +9,9 @@ from scipy.optimize import linprog
 
 from simadapt.analysis.constraint_sets import all_set, greedy_selections
 from simadapt.learners.measures import TIE, parked_share, unopposed
-from simadapt.learners.solver.programs import widest_margin
+from simadapt.learners.qp_problem import widest_margin
+from simadapt.studies.built_in.magnatagatune import facet_choices, pair_distances
 from simadapt.studies.constraints import remove_cycles
-from simadapt.studies.music import facet_choices, pair_distances
 from simadapt.studies.study import Study
 
 REPEATS = 100  # of the filter, which the paper says "can be repeated multiple times"

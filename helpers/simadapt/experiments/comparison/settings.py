@@ -8,8 +8,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from simadapt.analysis.protocol import shuffled
-from simadapt.analysis.sweeps import sweep
 from simadapt.experiments.comparison.peers import ActiveSet, OriginalLibLinear
+from simadapt.jobs import sweep
 from simadapt.learners.base import Learner
 from simadapt.learners.measures import parked_share
 from simadapt.learners.names import PAPER_LEARNERS, make_learner

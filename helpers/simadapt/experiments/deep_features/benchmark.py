@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from simadapt.analysis.cross_validation import corrected_t
-from simadapt.analysis.fingerprints import code_version
 from simadapt.datasets.images import load_images
 from simadapt.experiments.deep_features.svms import (
     error_table,
@@ -22,8 +21,9 @@ from simadapt.experiments.deep_features.svms import (
     fit_svms,
     layer_widths,
 )
+from simadapt.files import cache_folder, write_atomically
+from simadapt.fingerprints import code_version
 from simadapt.provenance import library_versions
-from simadapt.storage import cache_folder, write_atomically
 from simadapt.svml.autoencoder import StackedDenoisingAutoencoder
 from simadapt.svml.memory import peak_memory_gb
 

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from simadapt._style import BLACK, BLUE, GREY, LIGHT_GREY, RED
-from simadapt.datasets.images import REGENERATED
-from simadapt.datasets.images_generated import SIDE
+from simadapt.datasets.images import REGENERATED, SIDE
+from simadapt.style import BLACK, BLUE, GREY, LIGHT_GREY, RED
 
 GAP = 3  # pixels between images
 METHODS = {

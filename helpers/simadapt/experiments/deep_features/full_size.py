@@ -7,12 +7,12 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
-from simadapt.analysis.sweeps import sweep
 from simadapt.datasets.download import fetch
 from simadapt.datasets.images import REGENERATED, TEST_SIZE, TRAINING_SIZES
 from simadapt.experiments.deep_features.benchmark import benchmark_images
 from simadapt.experiments.deep_features.drawing import plot_errors, plot_shares
 from simadapt.experiments.deep_features.svms import MAX_DESCENT_ROWS, SVML_SETTINGS
+from simadapt.jobs import sweep
 
 # Chosen on images drawn from the generators with other seeds, never on test images.
 NETWORKS: dict[str, dict[str, Any]] = {

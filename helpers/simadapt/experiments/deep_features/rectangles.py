@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from simadapt.analysis.sweeps import sweep
 from simadapt.datasets.download import fetch
 from simadapt.experiments.deep_features.benchmark import against_svml, benchmark_images
 from simadapt.experiments.deep_features.full_size import JOBS, PUBLISHED
+from simadapt.jobs import sweep
 
 SETTINGS: dict[str, Any] = {"job": JOBS[0] | {"controls": True}, "seeds": list(range(5))}
 

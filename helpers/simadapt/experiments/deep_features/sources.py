@@ -13,9 +13,9 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import StandardScaler
 
-from simadapt.analysis.sweeps import sweep
-from simadapt.datasets import things
 from simadapt.experiments.deep_features.benchmark import against_svml
+from simadapt.jobs import sweep
+from simadapt.studies.built_in import things
 from simadapt.svml.estimator import SVML
 
 SETTINGS: dict[str, Any] = {"fewest_members": 40, "seed": 0}
@@ -72,7 +72,7 @@ def compute(n_jobs: int) -> dict[str, pd.DataFrame]:
     sources = {
         "clip": things.embedding("clip_vit_b32").to_numpy(),
         "word2vec": things.embedding("word2vec").to_numpy(),
-        "ratings": things.ratings().to_numpy(),
+        "ratings": things.read_ratings().to_numpy(),
     }
     jobs = [
         {"category": name, "sources": sources, "labels": is_in.to_numpy(), "seed": SETTINGS["seed"]}

@@ -1,1 +1,1 @@
-"""Pretrained networks' layers beside named descriptors (notebook 23). Needs `encoders`."""
+"""Pretrained networks' layers beside named descriptors (notebook 22). Needs `encoders`."""

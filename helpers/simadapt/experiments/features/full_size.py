@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from simadapt._style import plain_log_ticks
 from simadapt.analysis.embedding import Embedding
 from simadapt.analysis.similarity import Similarity
-from simadapt.analysis.sweeps import sweep
-from simadapt.studies._extracted import with_features
+from simadapt.jobs import sweep
+from simadapt.studies.built_in.materials import load_materials
 from simadapt.studies.constraints import TRIPLE
-from simadapt.studies.materials import load_materials
+from simadapt.studies.extracted import with_features
 from simadapt.studies.study import Study
+from simadapt.style import plain_log_ticks
 
 DINO, RESNET = "facebook/dinov2-small", "microsoft/resnet-50"
 SEVEN, NAMED, NONE = "seven statistics", "named descriptors", "no facets"

@@ -9,11 +9,16 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from simadapt.analysis.cross_validation import Model
-from simadapt.analysis.sweeps import sweep
+from simadapt.jobs import sweep
 from simadapt.learners.measures import moved_share, parked_share
 from simadapt.learners.names import LEARNERS, make_learner
+from simadapt.studies.built_in.magnatagatune import (
+    AUDIO_FACETS,
+    facet_choices,
+    feature_vectors,
+    pair_distances,
+)
 from simadapt.studies.constraints import TRIPLE
-from simadapt.studies.music import AUDIO_FACETS, facet_choices, feature_vectors, pair_distances
 from simadapt.studies.study import Study
 from simadapt.svml import SVML
 

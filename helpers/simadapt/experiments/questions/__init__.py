@@ -1,4 +1,4 @@
-"""Chosen against random questions (notebook 11)."""
+"""Chosen against random questions (notebook 21)."""
 
 from simadapt.experiments.questions._race import (
     curve_grid,
@@ -8,7 +8,6 @@ from simadapt.experiments.questions._race import (
     race_simulated,
     simulated_trial,
 )
-from simadapt.released import old_names
 
 __all__ = [
     "curve_grid",
@@ -18,4 +17,3 @@ __all__ = [
     "race_simulated",
     "simulated_trial",
 ]
-__getattr__ = old_names(__name__)

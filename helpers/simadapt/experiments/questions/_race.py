@@ -11,15 +11,15 @@ from matplotlib.figure import Figure
 from scipy.optimize import brentq
 from scipy.special import softmax
 
-from simadapt._style import BLACK, BLUE, GREY, ORANGE
 from simadapt.analysis.cross_validation import corrected_t, random_places
 from simadapt.checks import check_number
-from simadapt.collecting._questions import RULES, Questioner, Rule, answer_rows, as_questions
+from simadapt.collecting.questions import RULES, Questioner, Rule, answer_rows, as_questions
 from simadapt.learners.measures import predicted
+from simadapt.studies.built_in.shapes import random_triplets
 from simadapt.studies.constraints import ITEMS, VOTES, remaining_distances, triplet_numbers
 from simadapt.studies.loading import load_study
-from simadapt.studies.shapes import random_triplets
 from simadapt.studies.study import Study
+from simadapt.style import BLACK, BLUE, GREY, ORANGE
 
 POOL, HELD_OUT, SIMULATED_ITEMS = 1000, 4000, 500
 FEW, MANY, EVERY = 120, 200, 10  # FEW chosen questions race MANY random ones; scored EVERY so many

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import pandas as pd
 from matplotlib.figure import Figure
 
-from simadapt.analysis.sweeps import sweep
 from simadapt.experiments.questions._race import (
     POOL,
     curve_grid,
@@ -14,6 +13,7 @@ from simadapt.experiments.questions._race import (
     race_results,
     race_simulated,
 )
+from simadapt.jobs import sweep
 from simadapt.studies.loading import load_study
 
 SEEDS = 20  # 0 to 19; the rule and its settings were chosen on seeds 100 to 109

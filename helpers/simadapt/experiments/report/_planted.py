@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from simadapt.analysis._weight_intervals import bootstrap_intervals, logistic_intervals
+from simadapt.analysis.intervals import bootstrap_intervals, logistic_intervals
 from simadapt.learners.logistic import Logistic
-from simadapt.report._analysis import analyse
-from simadapt.report._ceiling import noise_ceiling
-from simadapt.report._conclusions import GROUPS_DIFFER, PEOPLE_DIFFER
-from simadapt.report._people import groups_table, people_differ
-from simadapt.report._scores import ESTIMATE, LOWER, UPPER, Scores
+from simadapt.report.analyse import analyse
+from simadapt.report.conclusions import GROUPS_DIFFER, PEOPLE_DIFFER
+from simadapt.report.noise_ceiling import noise_ceiling
+from simadapt.report.people import groups_table, people_differ
+from simadapt.report.scores import ESTIMATE, LOWER, UPPER, Scores
 from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 from simadapt.studies.study import Study
 

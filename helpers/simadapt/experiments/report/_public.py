@@ -8,15 +8,15 @@ import pandas as pd
 
 from simadapt.analysis.embedding import Embedding
 from simadapt.learners.logistic import Logistic
-from simadapt.report._analysis import analyse
-from simadapt.report._causes import position_terms
-from simadapt.report._combination import PairDistances, combination_table, fit_combination
-from simadapt.report._missing import Sample, one_more_facet, resemblances, score_richer_models
-from simadapt.report._scores import COMBINED, LEARNED, guessed, guessed_by
-from simadapt.studies._trials import Trials
-from simadapt.studies.materials import load_materials
+from simadapt.report.analyse import analyse
+from simadapt.report.combination import PairDistances, combination_table, fit_combination
+from simadapt.report.diagnostics import position_terms
+from simadapt.report.missing_facet import Sample, one_more_facet, resemblances, score_richer_models
+from simadapt.report.scores import COMBINED, LEARNED, guessed, guessed_by
+from simadapt.studies.built_in.materials import load_materials
+from simadapt.studies.built_in.things import load_things
 from simadapt.studies.study import Study
-from simadapt.studies.things import load_things
+from simadapt.studies.trials import Trials
 
 UNSEEN_SHARE, SHOWN_ENDS = 0.1, 15
 
@@ -29,7 +29,7 @@ def materials_job(seed: int) -> pd.DataFrame:
 
 
 def things_job(seed: int, fold: int) -> pd.DataFrame:
-    """Each person's answers that each model predicts, in one of notebook 10's folds."""
+    """Each person's answers that each model predicts, in one of notebook 20's folds."""
     study, trials, pairs = _things()
     train, test = trials.split(seed, fold)
     v, sides = train.fit(Logistic()).coef_, (Sample(train, pairs), Sample(test, pairs))

@@ -7,7 +7,6 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
-from simadapt.analysis.sweeps import sweep
 from simadapt.experiments.report._planted import (
     WAYS,
     ceiling_job,
@@ -22,10 +21,11 @@ from simadapt.experiments.report._public import (
     unseen_job,
 )
 from simadapt.experiments.things.scores import FOLDS, summarise
-from simadapt.report._figures import plot_ladder
-from simadapt.report._scores import EXTENDED, LEARNED, MINKOWSKI
-from simadapt.studies.materials import load_materials
-from simadapt.studies.things import load_things
+from simadapt.jobs import sweep
+from simadapt.report.figures import plot_ladder
+from simadapt.report.scores import EXTENDED, LEARNED, MINKOWSKI
+from simadapt.studies.built_in.materials import load_materials
+from simadapt.studies.built_in.things import load_things
 
 SEED, MATERIALS_SEEDS = 0, 5
 STUDIES, STUDIES_IN_A_JOB, RESAMPLES, WHOLE_REPORTS = 300, 50, 200, 20

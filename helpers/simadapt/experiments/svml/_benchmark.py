@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import stats
 
 from simadapt.analysis.cross_validation import corrected_t
-from simadapt.analysis.sweeps import sweep
 from simadapt.datasets.uci import LabelledData, load_labelled
 from simadapt.experiments.svml._contestants import METRIC_LEARNERS, two_step
 from simadapt.experiments.svml._protocol import TEST_SHARE, euclidean_svm, joint_svml, split_numbers
+from simadapt.jobs import sweep
 
 REFERENCE = "SVM 5-fold"
 METHODS = (

@@ -15,8 +15,8 @@ from sklearn.neighbors import KNeighborsClassifier, NeighborhoodComponentsAnalys
 from sklearn.svm import SVC
 
 from simadapt.experiments.svml._protocol import fit_seconds, grid_search, measure, scaled_split
-from simadapt.svml._neighbour_metrics import itml, lmnn
 from simadapt.svml.estimator import SVML
+from simadapt.svml.neighbour_metrics import itml, lmnn
 from simadapt.svml.objective import LOG_BOUNDS, Fold, PenalisedLoss, ValidationLoss
 
 STRENGTH, PARTS = 0.1, 2  # not in the talk, so `compare_talk_settings` chose them

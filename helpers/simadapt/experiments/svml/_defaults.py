@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simadapt.analysis.sweeps import sweep
 from simadapt.datasets.uci import BUNDLED_SETS, load_labelled
 from simadapt.experiments.svml._contestants import talk_svml
 from simadapt.experiments.svml._problems import GENERATORS
 from simadapt.experiments.svml._protocol import Split, grid_search, measure, scaled_split
+from simadapt.jobs import sweep
 from simadapt.svml.estimator import SVML
 
 PROBLEM_COUNTS = {

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simadapt._style import BLACK, BLUE, GREEN, LIGHT_GREY, ORANGE
+from simadapt.style import BLACK, BLUE, GREEN, LIGHT_GREY, ORANGE
 
 LABELLED_ON_LEFT = ("SVM 5-fold", "NCA + SVM", "LMNN + SVM", "SVML full")  # clear of neighbours
 

@@ -7,7 +7,6 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
-from simadapt.analysis.sweeps import sweep
 from simadapt.datasets.uci import SMALL_UCI_SETS
 from simadapt.experiments.svml._benchmark import overall, run_splits, summarise
 from simadapt.experiments.svml._defaults import compare_defaults
@@ -17,6 +16,7 @@ from simadapt.experiments.svml._drawing import (
     plot_xor_shares,
 )
 from simadapt.experiments.svml._problems import xor_trial
+from simadapt.jobs import sweep
 
 SETTINGS: dict[str, Any] = {
     "splits": dict.fromkeys(SMALL_UCI_SETS, 30) | {"page": 3, "gamma": 1},

@@ -11,13 +11,13 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from simadapt.analysis.sweeps import sweep
+from simadapt.course.experiment import stored_table
 from simadapt.datasets.uci import load_labelled
 from simadapt.experiments.svml import full_size as nine_sets
 from simadapt.experiments.svml._benchmark import compare, mean_by_set, run_splits, split_jobs
 from simadapt.experiments.svml._contestants import contest
 from simadapt.experiments.svml._defaults import compare_talk_settings
-from simadapt.experiments.tables import stored_table
+from simadapt.jobs import sweep
 
 METHODS = ("SVML talk", "SVML no steps", "SVM untuned", "SVM halving", "boosted trees")
 METRIC_FIRST = ("ITML + SVM", "NCA + SVM", "LMNN + SVM")

@@ -7,11 +7,11 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
-from simadapt.analysis.sweeps import sweep
 from simadapt.datasets.uci import MORE_SETS, RARE_CLASS_SETS, load_labelled
 from simadapt.experiments.svml._benchmark import compare, mean_by_set, method_means, split_jobs
 from simadapt.experiments.svml._contestants import CONTESTANTS, contest
 from simadapt.experiments.svml._drawing import plot_pairs
+from simadapt.jobs import sweep
 
 LARGE_SETS = ("abalone", "phoneme", "mammography", "adult")
 SETTINGS: dict[str, Any] = {

@@ -1,4 +1,4 @@
-"""Weights for everyone and for one person, on THINGS (notebook 10)."""
+"""Weights for everyone and for one person, on THINGS (notebook 20)."""
 
 from simadapt.experiments.things.full_size import plot_gains, plot_people, plot_weight_and_influence
 from simadapt.experiments.things.scores import (

@@ -8,8 +8,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simadapt._style import BLACK, BLUE, GREY, ORANGE
-from simadapt.analysis.sweeps import sweep
 from simadapt.experiments.things.scores import (
     COMMON,
     FOLDS,
@@ -18,8 +16,10 @@ from simadapt.experiments.things.scores import (
     summarise,
     weights_job,
 )
+from simadapt.jobs import sweep
 from simadapt.plots.learners import plot_weights
 from simadapt.studies.loading import load_study
+from simadapt.style import BLACK, BLUE, GREY, ORANGE
 
 SEED, STRENGTHS, RESAMPLES = 0, [3, 10, 30, 100, 300, 1000], 100
 SETTINGS = {"folds": FOLDS, "seed": SEED, "strengths": STRENGTHS, "resamples": RESAMPLES}

@@ -1,4 +1,4 @@
-"""Weights for everyone and weights for one person, scored on unseen answers (notebook 10).
+"""Weights for everyone and weights for one person, scored on unseen answers (notebook 20).
 
 Scores are kept as one row per model and person, so that intervals can resample whole people.
 """
@@ -9,12 +9,12 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from simadapt.analysis.subjects import adapt, tally, validate_strengths
+from simadapt.analysis.people import adapt, tally, validate_strengths
 from simadapt.learners.logistic import Logistic
-from simadapt.studies._trials import Trials
 from simadapt.studies.answers import SPLIT_FOLDS, Answers
 from simadapt.studies.loading import load_study
 from simadapt.studies.study import Study
+from simadapt.studies.trials import Trials
 
 FOLDS, RESAMPLES = SPLIT_FOLDS, 2000
 COMMON, SHARPENED, ADAPTED, BORROWED, ALONE = (

@@ -1,1 +1,1 @@
-"""Named descriptors against listeners' ratings of timbre (notebook 22)."""
+"""Named descriptors against listeners' ratings of timbre (notebook 10)."""

@@ -11,12 +11,12 @@ import soundfile
 from matplotlib.figure import Figure
 from scipy.spatial.distance import pdist, squareform
 
-from simadapt._likelihoods import RatingScales
-from simadapt._style import BLUE, GREY, ORANGE
-from simadapt.features._sounds import ANY_SOUND, ONE_NOTE
+from simadapt.features.sounds import ANY_SOUND, ONE_NOTE
 from simadapt.learners.logistic import Logistic
-from simadapt.studies._timbre import DOUBTFUL, SETS, load_timbre
+from simadapt.likelihoods import RatingScales
+from simadapt.studies.built_in.timbre import DOUBTFUL, SETS, load_timbre
 from simadapt.studies.study import Study
+from simadapt.style import BLUE, GREY, ORANGE
 
 MARGIN = 0.1  # of a set's largest rating: smaller differences are not scored
 MFCCS, SEED = 40, 0

@@ -1,0 +1,142 @@
+"""The candidates of the last query, kept ready for the next while their table is unchanged."""
+
+import copy
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+from scipy.spatial.distance import cdist
+
+from simadapt.studies.distances import jaccard
+from simadapt.studies.facets import Facet, facet_values, raw_distances
+
+
+class CrossDistances:
+    """Distances from any of `items` to those from position `start` on, the targets."""
+
+    def __init__(self, facet: Facet, items: pd.DataFrame, start: int) -> None:
+        self.facet = facet
+        if facet.distance == "match":
+            self._labels = [pd.Index(items[name].dropna().unique()) for name in facet.columns]
+        self.values, self.known = self._measured(items)
+        self.targets = self.values[start:]
+        self.unknown_targets = np.flatnonzero(~self.known[start:])
+
+    def _from(self, items: pd.DataFrame) -> Self:
+        """The distances from other items to the same targets, which are not prepared again."""
+        other = copy.copy(self)
+        other.values, other.known = self._measured(items)
+        return other
+
+    def weighted(self, rows: np.ndarray, weight: float) -> np.ndarray:
+        """A rows x targets array of normalised distances, times `weight`."""
+        known = self.known[rows]
+        if known.any() and len(self.unknown_targets) < len(self.targets):
+            raw = self._raw(rows)
+            raw[:, self.unknown_targets] = self.facet.mean
+            raw[~known] = self.facet.mean
+        else:  # vectors that are all unknown do not even have the right length
+            raw = np.full((len(rows), len(self.targets)), self.facet.mean, dtype=float)
+        raw *= weight / self.facet.scale
+        return raw
+
+    def _measured(self, items: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        if self.facet.distance == "match":
+            columns = [items[name] for name in self.facet.columns]
+            codes = np.column_stack([*map(pd.Index.get_indexer, self._labels, columns)])
+            # The fewer bytes, the quicker the comparison.
+            size = np.min_scalar_type(-max(map(len, self._labels)) - 2)
+            return codes.astype(size), ~np.any([pd.isna(c.array) for c in columns], axis=0)
+        values, known = facet_values(self.facet, items)
+        if self.facet.distance == "cosine":
+            lengths = np.linalg.norm(values, axis=1)
+            known = known & (lengths > 0)
+            values = values / np.where(known, lengths, 1)[:, None]
+        return values, known
+
+    def _raw(self, rows: np.ndarray) -> np.ndarray:
+        own, targets = self.values[rows], self.targets
+        match self.facet.distance:
+            case "absolute" | "date" | "tick" if own.shape[1] == 1:
+                gaps = own - targets.T
+                return np.abs(gaps, out=gaps)
+            case "match" if own.shape[1] == 1:
+                return (own != targets.T).astype(float)
+            case "absolute":
+                return cdist(own, targets, "cityblock")
+            case "euclidean":
+                return cdist(own, targets, "euclidean")
+            case "cosine":
+                # Rounded, so that equal vectors tie however the matrix product was summed.
+                raw = np.round(1 - own @ targets.T, 14)
+                return np.maximum(raw, 0, out=raw)
+            case "jaccard":
+                which, distinct = self._distinct_sets
+                pairs = own.repeat(len(distinct), axis=0), np.tile(distinct, (len(own), 1))
+                return jaccard(*pairs).reshape(len(own), -1)[:, which]
+            case _:
+                known = np.append(np.ones(len(targets), dtype=bool), self.known[rows])
+                known[self.unknown_targets] = False
+                left, right = np.indices((len(own), len(targets))).reshape(2, -1)
+                both = np.vstack([targets, own])
+                raw = raw_distances(self.facet, both, known, left + len(targets), right)
+                raw = np.nan_to_num(raw, nan=self.facet.mean, posinf=2 * self.facet.largest)
+                return raw.reshape(len(rows), -1)
+
+    @cached_property
+    def _distinct_sets(self) -> tuple[np.ndarray, np.ndarray]:
+        which, distinct = pd.factorize(self.targets[:, 0])
+        return which, distinct[:, None]
+
+
+IMMUTABLE = ("string", "boolean", "integer", "floating", "mixed-integer-float", "empty")
+
+
+class Snapshot:
+    """A private copy of a table, which tells whether any cell, id or header has changed since.
+
+    Every value is compared, because an edit through an array leaves no other trace.
+    """
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.headers = table.columns.tolist()
+        self.arrays = [array.copy() for array in _arrays(table)]
+        # A list in a cell can change while the cell stays the same.
+        objects = (array for array in self.arrays if array.dtype == object)
+        self.reliable = all(infer_dtype(array) in IMMUTABLE for array in objects)
+
+    def matches(self, table: pd.DataFrame) -> bool:
+        if not self.reliable or table.columns.tolist() != self.headers:
+            return False
+        return all(map(_same, self.arrays, _arrays(table)))
+
+
+def _arrays(table: pd.DataFrame) -> list[Any]:
+    arrays = [table.index.array, *(column.array for _, column in table.items())]
+    return [np.asarray(a) if isinstance(a, pd.arrays.NumpyExtensionArray) else a for a in arrays]
+
+
+def _same(kept: Any, now: Any) -> bool:
+    if type(kept) is not type(now) or kept.dtype != now.dtype or len(kept) != len(now):
+        return False
+    if not isinstance(kept, np.ndarray):
+        return bool(kept.equals(now))
+    if kept.dtype == np.float64:  # by their bits, so that NaN equals NaN
+        return np.array_equal(kept.view(np.int64), now.view(np.int64))
+    # For objects these are addresses, which the copy keeps from being used again.
+    return kept.tobytes() == now.tobytes()
+
+
+class Candidates:
+    """Items that have been read, and are prepared for each facet when it is first needed."""
+
+    def __init__(self, items: pd.DataFrame, facets: tuple[Facet, ...]) -> None:
+        self.items, self.facets = items, facets
+        self._prepared: dict[int, CrossDistances] = {}
+
+    def term(self, f: int) -> CrossDistances:
+        if f not in self._prepared:
+            self._prepared[f] = CrossDistances(self.facets[f], self.items, 0)
+        return self._prepared[f]

@@ -1,1 +1,0 @@
-"""The quadratic programs' solver: an augmented Lagrangian method, checked by its duality gap."""

@@ -1,0 +1,1 @@
+"""The studies that come with the course: public ones, a file each, and simulated ones."""

@@ -1,0 +1,300 @@
+"""The four kinds of trial: an odd one out, a choice between two, a ranking and a rating."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simadapt.likelihoods import Likelihood, PlackettLuce, RatingScales
+from simadapt.reading.layouts import ITEMS, TRIPLE, VOTES
+from simadapt.studies.actions import find_actions, row_numbers
+from simadapt.studies.trials import Trials
+
+MOST_COMPARISONS = 500_000  # that models are scored on; any more are sampled
+STAR, FEWEST_STARS = 8, 20  # rated pairs with an item in common, which constraints are made from
+Columns = dict[str, Any]
+
+
+class Kind:
+    """What all kinds share, and what holds for the two that are about three items."""
+
+    pairs: Sequence[tuple[int, int]]  # columns of `positions`; the pair that was chosen comes first
+    anchored = True
+    chance = 1 / 2  # the share of comparisons that a guess gets right
+    units, scored = "triplets", "votes"  # in the report's sentences
+    likelihood_in_words = (
+        "An answer's probability was a softmax over the negative distances of the pairs on offer."
+    )
+    score_in_words = "Accuracy is the share of votes predicted."
+    if_reversed = 'If people chose the less similar, put answer_is = "farther" under [judgments].'
+
+    def read(self, judgments: pd.DataFrame, ids: pd.Index) -> Columns:
+        """The trials' row, positions and votes, and their answer and places if they have any."""
+        raise NotImplementedError
+
+    def questions(self, shown: np.ndarray) -> np.ndarray:
+        """A number for each trial, shared by those that must not be split between folds."""
+        return row_numbers(np.sort(shown, axis=1))
+
+    def leads(self, distances: np.ndarray) -> np.ndarray:
+        """From trials x pairs, perhaps x facets."""
+        return distances[:, 1:] - distances[:, :1]
+
+    def likelihood(self, trials: Trials) -> Likelihood:
+        return PlackettLuce(trials.votes, trials.answer)
+
+    def fit(self, trials: Trials, learner: Any) -> Any:
+        return learner.fit(trials.X, sample_weight=trials.votes, groups=trials.unit)
+
+    def comparisons(self, trials: Trials, blocks: np.ndarray | None) -> Trials:
+        return trials
+
+    def answers(self, trials: Trials) -> Trials:
+        """Comparisons that each lie within one unit, so that they can be split into folds."""
+        return trials
+
+    def in_words(self, ids: Sequence[Any]) -> str:
+        """One comparison, from the ids of its positions."""
+        return f"{ids[1]} is closer to {ids[0]} than {ids[2]} is"
+
+
+class OddOneOut(Kind):
+    """Of three items, the two that are left are the closest pair."""
+
+    pairs = ((0, 1), (0, 2), (1, 2))
+    anchored, chance = False, 1 / 3
+    if_reversed = "Check that the answers name the odd one out, and not one of the other two."
+
+    def read(self, judgments: pd.DataFrame, ids: pd.Index) -> Columns:
+        counts = judgments[VOTES].to_numpy()
+        row, odd = np.nonzero(counts)
+        order = (odd[:, None] + np.arange(1, 4)) % 3
+        positions = np.take_along_axis(_positions(judgments[ITEMS], ids)[row], order, axis=1)
+        places = order[:, ::-1].astype(np.int8)  # a pair is chosen by the item that is not in it
+        return {"row": row, "positions": positions, "votes": counts[row, odd], "places": places}
+
+    def in_words(self, ids: Sequence[Any]) -> str:
+        return f"{ids[2]} is odd beside {' and '.join(sorted(map(str, ids[:2])))}"
+
+
+class Closer(Kind):
+    """One of two options is closer to an anchor."""
+
+    pairs = ((0, 1), (0, 2))
+
+    def read(self, judgments: pd.DataFrame, ids: pd.Index) -> Columns:
+        columns = _weighted_rows(judgments, TRIPLE, ids)
+        if "position" in judgments:
+            chosen = judgments.position.to_numpy()[columns["row"]]
+            columns["places"] = np.select([chosen[:, None] == k for k in (0, 1)], PLACES, -1)
+        return columns
+
+
+class _Compound(Kind):
+    """A kind whose trials are fitted as they are, and scored on the comparisons that they imply."""
+
+    scored = "comparisons"
+
+    def fit(self, trials: Trials, learner: Any) -> Any:
+        if hasattr(learner, "fit_likelihood"):
+            return learner.fit_likelihood(trials.X, trials.likelihood())
+        return self.answers(trials).fit(learner)
+
+
+class Ranking(_Compound):
+    """Of several options, those closest to an anchor are chosen, best first."""
+
+    units = "trials"
+    likelihood_in_words = (
+        "A trial's probability was Plackett and Luce's: each choice in turn is a softmax over the "
+        "negative distances from the anchor to the options that are left."
+    )
+    score_in_words = (
+        "Accuracy is the share of comparisons, between a chosen option and one that came later or "
+        "was not chosen, that are put in the right order."
+    )
+
+    def __init__(self, options: int) -> None:
+        self.pairs = [(0, k + 1) for k in range(options)]
+
+    def read(self, judgments: pd.DataFrame, ids: pd.Index) -> Columns:
+        options, choices = (_numbered(judgments, stem) for stem in ("option", "choice"))
+        columns = _weighted_rows(judgments, ["anchor", *options, *choices], ids)
+        anchor, shown, chosen = np.split(columns["positions"], [1, 1 + len(options)], axis=1)
+        rank = np.where(shown < 0, len(choices) + 1, len(choices))
+        for k, choice in enumerate(chosen.T):
+            rank[(shown == choice[:, None]) & (shown >= 0)] = k
+        places = rank.argsort(axis=1, kind="stable")
+        ordered = np.take_along_axis(shown, places, axis=1)
+        return columns | {
+            # An option that was not offered repeats the first, so that its lead is 0.
+            "positions": np.hstack([anchor, np.where(ordered < 0, ordered[:, :1], ordered)]),
+            "answer": np.column_stack([(rank < len(choices)).sum(1), (shown >= 0).sum(1)]),
+            "places": np.where(ordered < 0, -1, places),
+        }
+
+    def questions(self, shown: np.ndarray) -> np.ndarray:
+        options = shown[:, 1:].copy()
+        options[:, 1:][options[:, 1:] == options[:, :1]] = -1
+        return row_numbers(np.column_stack([shown[:, 0], np.sort(options, axis=1)]))
+
+    def comparisons(self, trials: Trials, blocks: np.ndarray | None) -> Trials:
+        return self.answers(trials, MOST_COMPARISONS)
+
+    def answers(self, trials: Trials, most: float = np.inf) -> Trials:
+        near, far = np.triu_indices(len(self.pairs), 1)
+        trial, which = np.nonzero((near < trials.answer[:, :1]) & (far < trials.answer[:, 1:]))
+        kept = np.random.default_rng(0).random(len(trial)) < most / max(len(trial), 1)
+        trial, near, far = trial[kept], near[which[kept]], far[which[kept]]
+        X = trials.X
+        if X is not None:  # the first option is the one that leads are measured from
+            X = X[trial, far - 1] - X[trial, near - 1] * (near > 0)[:, None]
+        shown = [trials.positions[trial, column] for column in (0, near + 1, far + 1)]
+        return _compared(trials, trial, shown, X)
+
+
+class Rating(_Compound):
+    """A number says how unlike two items are, on a scale that each subject uses in their way."""
+
+    pairs = ((0, 1),)
+    anchored, units = False, "pairs"
+    likelihood_in_words = (
+        "A rating was the pair's distance plus normal noise, shifted and stretched by each subject."
+    )
+    score_in_words = (
+        "Accuracy is the share of pairs of one subject's unequal ratings, with an item in common "
+        "and both held out, that are put in the right order."
+    )
+    if_reversed = "Check whether the ratings are similarities or dissimilarities."
+
+    def read(self, judgments: pd.DataFrame, ids: pd.Index) -> Columns:
+        columns = _weighted_rows(judgments, ITEMS[:2], ids)
+        given = judgments.iloc[columns["row"]]
+        subject = given.subject.to_numpy() if "subject" in given else None
+        scales = RatingScales(columns["votes"], given.dissimilarity.to_numpy(float), subject)
+        if not (ratings := scales.standardised()).any():
+            raise ValueError("No subject's ratings differ, so there is nothing to learn from.")
+        return columns | {"answer": ratings}
+
+    def leads(self, distances: np.ndarray) -> np.ndarray:
+        return distances
+
+    def likelihood(self, trials: Trials) -> Likelihood:
+        return RatingScales(trials.votes, trials.answer, trials.subject)
+
+    def comparisons(self, trials: Trials, blocks: np.ndarray | None) -> Trials:
+        return self._compare(trials, blocks, MOST_COMPARISONS)
+
+    def _compare(self, trials: Trials, blocks: np.ndarray | None, most: float) -> Trials:
+        """Two ratings by one subject are compared if they differ and have an item in common."""
+        subject = np.zeros(len(trials), int)
+        if trials.subject is not None:
+            subject = pd.factorize(trials.subject)[0]
+        # Each rating is listed under both of its items, in random order within a list.
+        entries = np.random.default_rng(0).permutation(2 * len(trials))
+        keys = np.column_stack([subject, subject if blocks is None else blocks])[entries // 2]
+        lists = row_numbers(np.column_stack([keys, trials.positions.ravel()[entries]]))
+        entries, lists = entries[np.argsort(lists, kind="stable")], np.sort(lists)
+        found, room = [np.empty((2, 0), int)], most
+        for shift in range(1, np.bincount(lists).max()):
+            same = np.flatnonzero(lists[shift:] == lists[:-shift])
+            found.append(np.array([entries[same], entries[same + shift]]))
+            if (room := room - len(same)) <= 0:
+                break
+        both = np.hstack(found)
+        if room < 0:
+            both = both[:, np.random.default_rng(0).random(both.shape[1]) < most / both.shape[1]]
+        ratings, others = trials.answer[both // 2], trials.positions.ravel()[both ^ 1]
+        both = np.where(ratings[0] < ratings[1], both, both[::-1])
+        near, far = both[:, (ratings[0] != ratings[1]) & (others[0] != others[1])]
+        shown = [trials.positions.ravel()[entry] for entry in (near, near ^ 1, far ^ 1)]
+        near, far = near // 2, far // 2
+        X = None if trials.X is None else trials.X[far, 0] - trials.X[near, 0]
+        # All of a subject's ratings lie on one scale, and so are consistent like one action.
+        return _compared(trials, near, shown, X).changed(
+            id=subject[near],
+            votes=np.minimum(trials.votes[near], trials.votes[far]),
+            other_unit=trials.unit[far],
+        )
+
+    def answers(self, trials: Trials) -> Trials:
+        """Each pair is dealt to one of its items, and compared only within a hand of a few pairs.
+
+        A hand is the unit, so a pair stays whole. There are a few comparisons for each rating.
+        """
+        _, first, pair = np.unique(trials.unit, return_index=True, return_inverse=True)
+        rng, ends = np.random.default_rng(0), np.sort(trials.positions[first], axis=1)
+        centre = ends[np.arange(len(ends)), rng.integers(2, size=len(ends))]
+        dealt = pd.Series(centre).sample(frac=1, random_state=rng)
+        turn = dealt.groupby(dealt).cumcount().sort_index().to_numpy()
+        size = np.clip(len(ends) // FEWEST_STARS, 2, STAR)
+        hand = row_numbers(np.column_stack([centre, turn // size]))[pair]
+        compared = self._compare(trials.changed(unit=hand), hand, np.inf)
+        unit = np.unique(compared.unit, return_inverse=True)[1]
+        return compared.changed(unit=unit, other_unit=None)
+
+
+ODD_ONE_OUT, CLOSER, RATING = OddOneOut(), Closer(), Rating()
+PLACES = [np.array([0, 1]), np.array([1, 0])]  # of the closer and the farther of two options
+
+
+def kind_of(judgments: pd.DataFrame) -> Kind:
+    """The kind that a table in one of the standard forms holds. It may carry other columns too."""
+    if all(name in judgments for name in TRIPLE):
+        return CLOSER
+    if "anchor" in judgments:
+        return Ranking(len(_numbered(judgments, "option")))
+    return ODD_ONE_OUT if all(name in judgments for name in VOTES) else RATING
+
+
+def items_in(judgments: pd.DataFrame) -> pd.Index:
+    """The ids that the judgments name."""
+    names = judgments.filter(regex=r"^(anchor|closer|farther|item[123]|option\d+)$")
+    return pd.Index(pd.concat([column.dropna() for _, column in names.items()]).unique())
+
+
+def read_trials(judgments: pd.DataFrame, ids: pd.Index) -> Trials:
+    """The trials that have a vote, with their items as positions in `ids`, and with no X."""
+    kind = kind_of(judgments)
+    columns = kind.read(judgments, ids)
+    given = judgments.filter(["subject", "trial"]).iloc[_some(columns["row"])]
+    # By id and not by position, so that the order of the table of items changes no fold.
+    shown = pd.factorize(ids.to_numpy(), sort=True)[0][columns["positions"]]
+    if kind is RATING:  # a pair stays whole, whatever else was on the screen with it
+        given = given.drop(columns="trial", errors="ignore")
+    actions = find_actions(given, shown, kind.questions(shown), anchored=kind.anchored)
+    subject = given.subject.to_numpy() if "subject" in given else None
+    return Trials(kind, subject=subject, **columns, **actions._asdict())
+
+
+def _compared(trials: Trials, trial: np.ndarray, shown: list[np.ndarray], X: Any) -> Trials:
+    """Choices between two, each taken from one of the trials."""
+    return trials.changed(X=None, head_start=None, answer=None, places=None)[trial].changed(
+        kind=CLOSER, positions=np.column_stack(shown), X=None if X is None else X[:, None]
+    )
+
+
+def _weighted_rows(judgments: pd.DataFrame, names: list[str], ids: pd.Index) -> Columns:
+    row = _some(np.flatnonzero(judgments.weight))
+    positions = _positions(judgments[names].iloc[row], ids)
+    return {"row": row, "positions": positions, "votes": judgments.weight.to_numpy()[row]}
+
+
+def _some(rows: np.ndarray) -> np.ndarray:
+    if not len(rows):
+        raise ValueError("No judgment has a vote, so there is nothing to learn from.")
+    return rows
+
+
+def _positions(names: pd.DataFrame, ids: pd.Index) -> np.ndarray:
+    """Each cell's place in `ids`, or -1 if it is empty."""
+    found = np.column_stack([ids.get_indexer(column) for _, column in names.items()])
+    if (found < 0).any() and (unknown := (found < 0) & names.notna().to_numpy()).any():
+        name = names.to_numpy()[unknown].tolist()[0]
+        raise ValueError(f"These judgments name {name!r}, which is not among the fitted items.")
+    return found
+
+
+def _numbered(judgments: pd.DataFrame, stem: str) -> list[str]:
+    return list(judgments.filter(regex=rf"^{stem}\d+$"))

@@ -1,0 +1,173 @@
+"""Trials: the one form in which a study's judgments reach a learner, an embedding or the report.
+
+A trial is one action of one person. Its kind knows which pairs of items it offers, how probable an
+answer is, how a model is scored on it and what must stay together in a fold. Nothing else asks
+which kind it has. The kinds are in `_kinds`.
+"""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from sklearn.model_selection import GroupKFold
+
+from simadapt.likelihoods import Likelihood, apart, chunks
+from simadapt.studies.facets import Facet, facet_distances
+
+if TYPE_CHECKING:
+    from simadapt.studies.kinds import Kind
+
+SPLIT_FOLDS = 5
+FACETS_AT_ONCE = 8  # bounds the memory beside X
+
+
+@dataclass(eq=False)
+class Trials:
+    """Arrays with a row for each trial. Those that do not apply, or are not known, are None.
+
+    Attributes
+    ----------
+    kind : Kind
+    positions : array of shape (trials, items shown)
+        Places in the table of items: an anchor and its options, best first; three items, the odd
+        one last; or a rated pair.
+    votes : array
+        How many times the trial counts.
+    unit : array
+        Trials with the same number, from 0, stay in one fold and count as one in an interval.
+    id : array
+        The action, for each trial a number of its own unless one action gave several rows.
+    row : array
+        Its place in the study's judgments.
+    subject : array
+    answer : array
+        A rating, or how many options were chosen and offered.
+    places : array of shape (trials, pairs on offer)
+        Where on the screen the answer for each pair was, from 0; -1 if that is not known.
+    X : array of shape (trials, leads, facets)
+        Each facet's part in the leads (see `_likelihoods`).
+    head_start : array of shape (trials, leads)
+        Leads that an embedding adds to.
+    other_unit : array
+        A comparison of two ratings belongs to the units of both.
+    grouping : str
+        How rows were gathered into actions, in words; empty if each is its own.
+    """
+
+    kind: "Kind"
+    positions: Any
+    votes: np.ndarray
+    unit: np.ndarray
+    id: np.ndarray
+    row: np.ndarray
+    subject: Any = None
+    answer: Any = None
+    places: Any = None
+    X: Any = None
+    head_start: Any = None
+    other_unit: Any = None
+    grouping: str = ""
+
+    def __len__(self) -> int:
+        return len(self.votes)
+
+    def __getitem__(self, rows: Any) -> Self:
+        arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return self.changed(**arrays)
+
+    def changed(self, **fields: Any) -> Self:
+        other = copy(self)
+        vars(other).update(fields)
+        return other
+
+    def require_some(self) -> None:
+        if not len(self):
+            raise ValueError(
+                "Nothing to score: no two of a subject's ratings have an item in common."
+            )
+
+    def likelihood(self) -> Likelihood:
+        return self.kind.likelihood(self)
+
+    def fit(self, learner: Any) -> Any:
+        """The learner, fitted on these trials."""
+        return self.kind.fit(self, learner)
+
+    def comparisons(self, blocks: np.ndarray | None = None) -> "Trials":
+        """The answers about three items that these imply, which models are scored on.
+
+        Given a block for each trial, such as its fold, no comparison rests on two blocks.
+        """
+        return self.kind.comparisons(self, blocks)
+
+    def distinct_pairs(self, *, ordered: bool = False) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The two items of each distinct pair on offer, and trials x pairs: which each offers."""
+        left, right = (self.positions.T[list(ends)] for ends in zip(*self.kind.pairs, strict=True))
+        if not ordered:
+            left, right = np.minimum(left, right), np.maximum(left, right)
+        size = np.int64(self.positions.max() + 1)
+        codes, distinct = pd.factorize((left * size + right).ravel(), sort=True)
+        return distinct // size, distinct % size, codes.reshape(left.shape).T
+
+    def sets(self, ids: pd.Index) -> pd.Series:
+        """By id, the set of items that trials link it to. They count from 1, the largest first."""
+        first, second, _ = self.distinct_pairs()
+        links = sparse.csr_array((np.ones(len(first)), (first, second)), shape=(len(ids),) * 2)
+        judged = np.unique(self.positions)
+        found = pd.Series(connected_components(links, directed=False)[1][judged], ids[judged])
+        sizes = found.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+        return found.map(pd.Series(range(1, len(sizes) + 1), sizes.index)).rename("set")
+
+    def measured(self, facets: Sequence[Facet], items: pd.DataFrame) -> Self:
+        """The same trials with their X. Each pair of items is measured once."""
+        first, second, pair = self.distinct_pairs(ordered=True)
+        X = np.empty((*self.kind.leads(pair).shape, len(facets)))
+        for start in range(0, len(facets), FACETS_AT_ONCE):
+            some = slice(start, start + FACETS_AT_ONCE)
+            distances = facet_distances(facets[some], items, first, second)
+            for rows in chunks(len(self)):
+                X[rows, :, some] = self.kind.leads(distances[pair[rows]])
+        return self.changed(X=X)
+
+    def gaps(self, coordinates: np.ndarray) -> np.ndarray:
+        """The leads that an embedding gives."""
+        points = [coordinates.take(column, axis=0) for column in self.positions.T]
+        distances = [apart(points[left], points[right]) for left, right in self.kind.pairs]
+        return self.kind.leads(np.array(distances).T)
+
+    def losses(self, coordinates: np.ndarray) -> np.ndarray:
+        """Each trial's log loss under an embedding, times its votes."""
+        head_start = 0 if self.head_start is None else self.head_start
+        return self.votes * self.likelihood().losses(head_start + self.gaps(coordinates))
+
+    def split(self, seed: int, fold: int = 0) -> tuple[Self, Self]:
+        """Four fifths to train on and one fifth to test on, which share no unit."""
+        folds = GroupKFold(SPLIT_FOLDS, shuffle=True, random_state=seed)
+        train, test = list(folds.split(self.unit, groups=self.unit))[fold]
+        return self[train], self[test]
+
+    def by_subject(self) -> dict[Any, np.ndarray]:
+        """The positions of each subject's trials, in the order of the subjects' names."""
+        if self.subject is None:
+            raise ValueError("These answers do not say which person gave each.")
+        return dict(pd.Series(self.subject).groupby(self.subject).indices)
+
+    def by_person(self) -> Iterator[tuple[Any, np.ndarray]]:
+        """Each subject with their rows of X."""
+        return ((subject, self.X[own]) for subject, own in self.by_subject().items())
+
+    # The names that releases 0.1 and 0.2 gave to `fit` and `unit`.
+    teach = fit
+
+    @property
+    def triplet(self) -> np.ndarray:
+        return self.unit
+
+    @triplet.setter
+    def triplet(self, unit: np.ndarray) -> None:
+        self.unit = unit

@@ -105,6 +105,13 @@ class Trials:
         """
         return self.kind.comparisons(self, blocks)
 
+    def triplets(self) -> "Trials":
+        """The trials as answers about three items, each within one unit.
+
+        A ranking gives one for each pair of options that it orders, and ratings a few each.
+        """
+        return self.kind.answers(self)
+
     def distinct_pairs(self, *, ordered: bool = False) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The two items of each distinct pair on offer, and trials x pairs: which each offers."""
         left, right = (self.positions.T[list(ends)] for ends in zip(*self.kind.pairs, strict=True))

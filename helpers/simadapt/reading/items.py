@@ -19,6 +19,7 @@ from simadapt.reading.ids import (
     unescaped,
     without_point_zero,
 )
+from simadapt.reading.labelled import read_labelled as read_labelled
 from simadapt.reading.media import locate, media_in, media_kind
 from simadapt.reading.notes import Doubt, some_of
 from simadapt.reading.settings import Dialect
@@ -108,6 +109,8 @@ def items_named_in(judgments: Sequence[Table], folder: Path | None) -> Table:
         names = names.astype(int)
     cells = pd.DataFrame() if folder is None else media_in(folder)
     found = IdFinder(cells.index, cells).positions(names)
+    if len(cells) and (found < 0).sum() <= len(cells) and ((found >= 0).any() or not len(names)):
+        return Table(cells, "the folder", cells.index)
     below = {}  # names that are paths into the folder's subfolders
     for k, name in enumerate(names.tolist() if folder else ()):
         if "/" in str(name) and (kind := media_kind(name)) and locate(folder or Path(), name):

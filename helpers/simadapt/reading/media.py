@@ -4,6 +4,7 @@ import json
 import os
 import unicodedata
 import warnings
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -36,6 +37,7 @@ SUFFIXES = {
     "picture": (*USUAL, *ORIGINALS),
     "sound": (".wav", ".mp3", ".ogg", ".oga", ".opus", ".flac", ".m4a", ".aac", ".aif", ".aiff"),
 }
+TEXTS = (".txt", ".md")
 FULL_SCALES = (1, 255, 4095, 65535)  # the usual values of white
 DECODED_BYTES = 20_000_000  # of a study's pictures; of the rest, only the structure is checked
 REPORT_MANIFEST = ".simadapt-report.json"
@@ -103,17 +105,50 @@ def read_media(table: Table, folder: Path | None) -> tuple[pd.DataFrame, list[st
     return pd.DataFrame(media, table.cells.index, dtype=object), doubts
 
 
-def media_in(folder: Path) -> pd.DataFrame:
-    """The folder's own pictures and sounds, by the id that is their name without its suffix."""
+def media_in(
+    folder: Path, *, subfolders: bool = False, kinds: Sequence[str] = tuple(SUFFIXES)
+) -> pd.DataFrame:
+    """The items that a folder's files stand for. This is the one place that lists them.
+
+    Parameters
+    ----------
+    folder : Path
+    subfolders : bool
+        Search the subfolders too, as for a collection. Of two files that differ only in their
+        suffix, one is then taken; otherwise that is an error, unless one is a camera's original.
+    kinds : sequence of str
+        Any of "picture", "sound" and "text".
+
+    Returns
+    -------
+    DataFrame
+        A row for each id, which is the path below the folder with forward slashes and no suffix.
+        A column for each kind that was found holds the file's path below the folder, or "".
+        Hidden files, a report's figures and the folders of web pages are left out.
+    """
+    paths = sorted(_files_in(folder, subfolders), key=lambda p: (p.suffix.lower() in ORIGINALS, p))
     found: dict[str, dict[str, str]] = {}
-    figures = _figures_in(folder)
-    for kind, suffixes in SUFFIXES.items():
-        for path in sorted(folder.iterdir(), key=lambda p: (p.suffix.lower() in ORIGINALS, p)):
-            if path.suffix.lower() in suffixes and path.name[0] != "." and path.name not in figures:
-                other = found.setdefault(kind, {}).setdefault(tidy(path.stem).strip(), path.name)
-                if other != path.name and path.suffix.lower() not in ORIGINALS:
-                    raise ValueError(f"{other} and {path.name} would be one item. Rename one.")
+    for kind in kinds:
+        for path in paths:
+            if path.suffix.lower() in SUFFIXES.get(kind, TEXTS):
+                name = path.relative_to(folder).as_posix()
+                item = tidy(name.removesuffix(path.suffix)).strip()
+                other = found.setdefault(kind, {}).setdefault(item, name)
+                if other != name and not subfolders and path.suffix.lower() not in ORIGINALS:
+                    raise ValueError(f"{other} and {name} would be one item. Rename one.")
     return pd.DataFrame(found, dtype=object).sort_index().fillna("").rename_axis("id")
+
+
+def _files_in(folder: Path, subfolders: bool) -> Iterator[Path]:
+    for home, below, names in os.walk(folder):
+        below[:] = [name for name in below if subfolders and _may_hold_items(Path(home, name))]
+        figures = _figures_in(Path(home))
+        yield from (Path(home, name) for name in names if name[0] != "." and name not in figures)
+
+
+def _may_hold_items(folder: Path) -> bool:
+    is_page = any(os.path.exists(folder / name) for name in ("index.html", REPORT_MANIFEST))  # noqa: PTH110
+    return not is_page and not folder.name.startswith((".", "__"))
 
 
 def _figures_in(folder: Path) -> set[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from simadapt.reading.items import identified, items_named_in, items_table
 from simadapt.reading.judgments import Judgments, judgments_table, read_judgments
-from simadapt.reading.layouts import Layout, item_columns
+from simadapt.reading.layouts import LAYOUTS, Layout, item_columns
 from simadapt.reading.media import file_names, read_media
 from simadapt.reading.tables import Table, as_table
 
@@ -26,6 +26,8 @@ def read_study(
     items: Any, judgments: Any, layout: Mapping[str, Any] | None, folder: Path | None
 ) -> Parts:
     """The arguments are those of `Study`. `judgments` may be a list of tables too."""
+    if judgments is None:
+        judgments = pd.DataFrame(columns=LAYOUTS["odd"])
     tables = _tables(judgments, layout)
     if items is None:
         tables = tables or [judgments_table(judgments, _positions_in(judgments))]
@@ -36,7 +38,9 @@ def read_study(
     read = read_judgments(tables or judgments_table(judgments, ids), ids, file_names(table))
     shown = read.frame[item_columns(read.frame)]
     mentioned = np.any([ids.isin(column.unique()) for _, column in shown.items()], axis=0)
-    if items is None:  # a name in a row that was skipped is no item
+    if (
+        items is None and table.source != "the folder"
+    ):
         table, mentioned = table.take(mentioned), mentioned[mentioned]
     media, doubts = read_media(table, folder)
     return Parts(replace(table, notes=(*table.notes, *doubts)), read, mentioned, media)

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 
 from simadapt.reading.settings import Dialect
 from simadapt.studies.distances import DISTANCES, DistanceMatrix
+from simadapt.studies.distances import jaccard as jaccard
 
 CHUNK_VALUES = 1_000_000  # values gathered at once: bounds the memory for wide facets
 EXACT_VALUES = 16_000_000  # a mean that would take more work than this is sampled instead

@@ -1,6 +1,7 @@
 """Items, judgments about them, and the facets that might explain those judgments."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from numpy.typing import ArrayLike
 
 from simadapt.reading import settings as limits
 from simadapt.reading.facet_file import Declared
+from simadapt.reading.layouts import item_columns
+from simadapt.reading.media import file_names
 from simadapt.reading.notes import Doubt, warn
 from simadapt.reading.study import read_study
 from simadapt.reading.tables import Table
@@ -86,7 +89,7 @@ class Study:
     def __init__(
         self,
         items: pd.DataFrame | np.ndarray | Table | None,
-        judgments: pd.DataFrame | ArrayLike | Table | list[Table],
+        judgments: pd.DataFrame | ArrayLike | Table | list[Table] | None,
         facets: Sequence[Facet | Declared | str] | None = None,
         *,
         name: str = "your study",
@@ -103,6 +106,15 @@ class Study:
         self.notes = [str(note) for note in item_notes + notes]
         self.doubts = [str(note) for note in item_notes + notes if isinstance(note, Doubt)]
         self.name = name
+        tables = judgments if isinstance(judgments, list) else [judgments]
+        layouts = [layout or {}, *(one.layout for one in tables if isinstance(one, Table))]
+        self.skips_invalid = any(one.get("invalid") == "skip" for one in layouts)
+        named = file_names(table)
+        self.absent_files = {
+            item: name
+            for kind in named
+            for item, name in named[kind][self.media[kind].isna() & (named[kind] != "")].items()
+        }
         for doubt in self.doubts:
             warn(doubt)
 
@@ -127,6 +139,15 @@ class Study:
             f"facet.{reasons} Add features to items.csv, or learn from the judgments alone with "
             "simadapt.Embedding().fit(study)."
         )
+
+    def without(self, ids: ArrayLike) -> "Study":
+        """A copy without these items, and without the judgments that showed any of them."""
+        study, gone = copy(self), pd.Index(ids)
+        kept = ~self.judgments[item_columns(self.judgments)].isin(gone.tolist()).any(axis=1)
+        study.judgments, study.source_rows = self.judgments[kept], self.source_rows[kept.to_numpy()]
+        study.items, study.media = self.items.drop(gone), self.media.drop(gone, errors="ignore")
+        study.facets = tuple(normalise(facet, study.items) for facet in self.facets)
+        return study
 
     def distances(self, left: ArrayLike, right: ArrayLike) -> np.ndarray:
         """A pairs x facets array of normalised distances between items, given by id."""

@@ -6,8 +6,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.io import loadmat
 
 from simadapt import load_study, make_learner
+from simadapt.datasets.download import fetch
 from simadapt.studies.built_in import magnatagatune
 from simadapt.studies.built_in.simulated import planted_weights
 from simadapt.studies.constraints import (
@@ -54,8 +56,8 @@ def test_the_simulated_collection_has_cycles_and_recoverable_weights():
     study = load_study("simulated")
     assert (len(study.items), len(study.facets), len(study.judgments)) == (1019, 112, 533)
     assert not nx.is_directed_acyclic_graph(pair_graph(study.constraints()))
-    choices = study.choices()
-    weights = make_learner("logistic").fit(choices.X, sample_weight=choices.votes).weights_
+    trials = study.trials()
+    weights = make_learner("logistic").fit(trials.X, sample_weight=trials.votes).weights_
     assert np.corrcoef(weights, planted_weights())[0, 1] > 0.95
 
 
@@ -69,6 +71,7 @@ def test_magnatagatune_has_the_counts_of_the_paper_and_the_release():
     assert len(remove_cycles(net)) == 860
     assert {len(remove_cycles(net, "undirected", seed=seed)) for seed in range(3)} == {674}
 
-    ours, released = study.items.filter(like="tag: "), magnatagatune.released_tags()
+    ours = study.items.filter(like="tag: ")
+    released = loadmat(fetch("magnatagatune/similarity_ismir12.mat"))["sonfeatures"][:, 30:131]
     assert ours.shape == (1019, 101)
-    assert sorted(map(tuple, ours.T.to_numpy())) == sorted(map(tuple, released.T.to_numpy()))
+    assert sorted(map(tuple, ours.T.to_numpy())) == sorted(map(tuple, released.T == 1))

@@ -2,6 +2,7 @@
 
 import matplotlib.pyplot as plt
 import pandas as pd
+from IPython.core.getipython import get_ipython
 from matplotlib.axis import Axis
 from matplotlib.ticker import NullFormatter
 
@@ -43,3 +44,12 @@ def plain_log_ticks(*axes: Axis) -> None:
     for axis in axes:
         axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter(NullFormatter())
+
+
+def is_live() -> bool:
+    """Whether a reader is at this kernel, so that a widget can be shown.
+
+    A batch run accepts no input.
+    """
+    kernel = getattr(get_ipython(), "kernel", None)
+    return bool(kernel and kernel.get_parent().get("content", {}).get("allow_stdin"))

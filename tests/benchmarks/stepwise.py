@@ -12,9 +12,8 @@ import plain
 from threadpoolctl import threadpool_limits
 
 from simadapt import load_study, make_learner
-from simadapt.analysis.protocol import fit_times, shuffled
+from simadapt.analysis.protocol import all_set, selected_rows, shuffled
 from simadapt.course.experiment import store_table
-from simadapt.experiments.comparison.full_size import constraint_sets
 from simadapt.learners.names import LEARNERS, PAPER_LEARNERS
 
 SAMPLES = 6
@@ -68,8 +67,26 @@ def race(name, kind, X):
     }
 
 
+def fit_times(sets, repeats):
+    """The paper's Table 3: mean CPU seconds to fit 10, 100 and all constraints from scratch."""
+    rows = []
+    for name in LEARNERS:
+        learner = make_learner(name).fit([[1.0, -2.0]])  # loads the compiled code
+        for kind, X in sets.items():
+            if kind == "all" and not learner.accepts_contradictions:
+                continue
+            for size in (10, 100, len(X)):
+                start = time.thread_time()
+                for repeat in range(repeats):
+                    make_learner(name).fit(shuffled(X, 0, repeat)[:size])
+                rows.append((name, kind, size, (time.thread_time() - start) / repeats))
+    return pd.DataFrame(rows, columns=["learner", "constraint_set", "constraints", "seconds"])
+
+
 def main():
-    sets = constraint_sets(load_study("magnatagatune"), n_jobs=-1)
+    study = load_study("magnatagatune")
+    X = study.differences(all_set(study, "undirected"))  # the paper's 674
+    sets = {"all": X, "selected": X[selected_rows(X)]}
     plain.qp("qp-slack", sets["all"][:5], np.ones(112))  # warms CVXPY up
     with threadpool_limits(1):
         passes = pd.DataFrame(
@@ -78,7 +95,7 @@ def main():
             for kind, X in sets.items()
             if name != "qp-change" or kind == "selected"
         )
-        table_3 = fit_times(LEARNERS, sets, repeats=5)
+        table_3 = fit_times(sets, repeats=5)
     totals = {"fast_s": "sum", "plain_s": "sum", "late_step_median_ms": "max"}
     table = passes.groupby("learner", sort=False).agg(totals | {"late_step_max_ms": "max"})
     # Most of the total is compiled against interpreted gradient descent, so the QPs stand apart.

@@ -1,7 +1,7 @@
-"""The paper's protocol, which adds one constraint at a time, and summaries of its runs."""
+"""The paper's protocol: two sets of constraints, given to a learner one constraint at a time."""
 
-import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,67 +10,87 @@ from numpy.typing import ArrayLike
 
 from simadapt.checks import require_whole
 from simadapt.jobs import sweep
-from simadapt.learners.base import Learner
 from simadapt.learners.inputs import check_rows
 from simadapt.learners.measures import moved_share, parked_share, violated
-from simadapt.learners.names import LEARNERS, as_learner, labelled
-from simadapt.learners.qp_problem import widest_margin
+from simadapt.learners.names import as_learner, labelled
+from simadapt.learners.qp_problem import ContradictoryConstraints, widest_margin
+from simadapt.learners.quadratic import QPChange
+from simadapt.studies.constraints import CycleFilter, remove_cycles
+from simadapt.studies.study import Study
 
-RUN = ["learner", "constraint_set"]
-
-
-def mean_curves(runs: pd.DataFrame) -> pd.DataFrame:
-    """Per step: the mean and standard deviation of the violations over the permutations."""
-    steps = runs.groupby([*RUN, "step"], sort=False)
-    curves = steps.agg(
-        mean=("violations", "mean"),
-        sd=("violations", "std"),
-        permutations=("violations", "size"),
-        parked=("parked", "mean"),
-    )
-    return curves.round(2).reset_index()
+MOST_CONSTRAINTS = 1500  # the stepwise protocol's cost grows with the square of this
 
 
-def point_clouds(runs: pd.DataFrame) -> pd.DataFrame:
-    """Per step: every count of violations that occurred, as text with spaces between."""
-    distinct = runs.drop_duplicates([*RUN, "step", "violations"])
-    counts = distinct.groupby([*RUN, "step"], sort=False).violations
-    return counts.agg(lambda seen: " ".join(map(str, sorted(seen)))).reset_index()
+def all_set(study: Study, cycle_filter: CycleFilter = "directed", seed: int = 0) -> pd.DataFrame:
+    """The full set: the study's constraints, after opposite votes cancel and cycles are broken.
 
+    Parameters
+    ----------
+    study : Study
+    cycle_filter : "directed" or "undirected"
+        "directed" drops only constraints that would close a cycle. "undirected" also drops many
+        consistent ones, and gives the paper's count of 674 on MagnaTagATune.
+    seed : int
+        Decides the order in which the filter meets the constraints.
 
-def scorecard(runs: pd.DataFrame) -> pd.DataFrame:
-    """The paper's three questions, and two more, in numbers.
-
-    final     quality: mean violations after the last step
-    effort    the first step at which the mean curve is half-way from uniform to the set's best
-              final value among learners with valid weights; NaN if it never gets there
-    setback   stability: the mean rise in violations per step, falls counting as 0
-    spread    stability: the standard deviation between permutations, averaged over the steps
-    change    continuity: the mean percentage of the weight that changes facet in a step
-    parked    the final percentage of the weight on facets that no constraint opposes
-    negative  the final number of negative weights
+    Returns
+    -------
+    DataFrame
+        As from `Study.constraints`. Of more than 1,500 rows it is a sample, with a notice.
     """
-    rises = runs.groupby([*RUN, "permutation"]).violations.diff().clip(lower=0)
-    steps = runs.assign(rise=rises)[runs.step > 0].groupby(RUN, sort=False)
-    ends = runs[runs.step == runs.groupby(RUN).step.transform("max")].groupby(RUN, sort=False)
-    curves = mean_curves(runs)
-    card = pd.DataFrame(
-        {
-            "uniform": curves.groupby(RUN, sort=False)["mean"].first(),
-            "final": ends.violations.mean(),
-            "setback": steps.rise.mean(),
-            "spread": curves[curves.step > 0].groupby(RUN, sort=False).sd.mean(),
-            "change": 100 * steps.change.mean(),
-            "parked": 100 * ends.parked.mean(),
-            "negative": ends.negative.mean(),
-            "fallbacks": ends.fallbacks.sum(),
-        }
-    )
-    best = card.final.where(card.negative == 0).groupby("constraint_set").transform("min")
-    goal = ((card.uniform + best) / 2).rename("goal")
-    reached = curves.join(goal, on=RUN).query("mean <= goal")
-    card.insert(2, "effort", reached.groupby(RUN).step.min())
-    return card.reset_index()
+    return at_most(remove_cycles(study.constraints(), cycle_filter, seed=seed), MOST_CONSTRAINTS)
+
+
+def at_most(constraints: pd.DataFrame, limit: int) -> pd.DataFrame:
+    """The rows of whole triplets, chosen at random, that fit into `limit` constraints.
+
+    `constraints` is a table as from `Study.constraints`. A notice says if any rows are left out.
+    """
+    if constraints.empty:
+        raise ValueError("No constraint is left: the judgments cancel each other exactly.")
+    if len(constraints) <= limit:
+        return constraints
+    sizes = constraints.triplet.value_counts().sort_index().sample(frac=1, random_state=0)
+    sample = constraints[constraints.triplet.isin(sizes.index[sizes.cumsum() <= limit])]
+    print(f"NOTICE: using a random {len(sample):,} of {len(constraints):,} constraints.")
+    return sample.reset_index(drop=True)
+
+
+def greedy_selections(
+    X: np.ndarray, orders: int = 20, seed: int = 0, n_jobs: int = -1
+) -> pd.DataFrame:
+    """Feasible subsets of the rows of `X`, each built greedily in a random order of its own.
+
+    Parameters
+    ----------
+    X : array of shape (constraints, facets)
+    orders : the number of random orders.
+    seed : decides the orders.
+    n_jobs : workers; -1 is every core.
+
+    Returns
+    -------
+    DataFrame of booleans, of shape (constraints, orders): whether that order kept that row.
+    """
+    jobs = [{"X": X, "seed": seed, "order": order} for order in range(orders)]
+    kept = sweep(select_greedily, jobs, label="greedy selections", n_jobs=n_jobs)
+    return kept.pivot(index="row", columns="order", values="kept")
+
+
+def selected_rows(X: np.ndarray, orders: int = 20, seed: int = 0, n_jobs: int = -1) -> np.ndarray:
+    """The selected set: the largest of `greedy_selections`, as a mask for the rows of `X`."""
+    kept = greedy_selections(X, orders, seed, n_jobs)
+    return kept[kept.sum().idxmax()].to_numpy()
+
+
+def select_greedily(X: np.ndarray, seed: int, order: int) -> pd.DataFrame:
+    """Keep each constraint, in random order, if the quadratic program still has a solution."""
+    learner, kept = QPChange(), np.zeros(len(X), bool)
+    for row in np.random.default_rng([seed, order]).permutation(len(X)):
+        with suppress(ContradictoryConstraints):
+            learner.partial_fit(X[[row]])
+            kept[row] = True
+    return pd.DataFrame({"order": order, "row": range(len(X)), "kept": kept})
 
 
 def stepwise(
@@ -108,7 +128,8 @@ def stepwise(
     DataFrame
         One row per `learner`, `constraint_set`, `permutation` and `step` (constraints seen), with
         the `violations`, the share of the weight that moved in that step (`change`) and that is
-        `parked`, the number of `negative` weights, and the pass's solver `fallbacks`.
+        `parked` on facets that no constraint contradicts, the number of `negative` weights, and the
+        pass's solver `fallbacks`.
 
     Examples
     --------
@@ -126,85 +147,63 @@ def stepwise(
         {"label": label, "learner": model, "constraint_set": kind, "X": rows}
         for label, model in models.items()
         for kind, rows in sets.items()
-        if _runs_on(model, rows)
+        if model.accepts_contradictions or widest_margin(rows) > 0
     ]
     if not runs:
         raise ValueError("The constraints are contradictory, and no learner given accepts that.")
-    shared = {"params": {}, "stride": stride, "seed": seed}
+    shared = {"stride": stride, "seed": seed}
     jobs = [run | shared | {"permutation": p} for p in range(permutations) for run in runs]
     return sweep(stepwise_pass, jobs, label="stepwise passes", n_jobs=n_jobs)
 
 
-def _runs_on(learner: Learner, X: np.ndarray) -> bool:
-    return learner.accepts_contradictions or widest_margin(X) > 0
-
-
 def shuffled(X: np.ndarray, seed: int, permutation: int) -> np.ndarray:
+    """The rows of `X` in the order that `stepwise` uses for this seed and permutation's number."""
     return X[np.random.default_rng([seed, permutation]).permutation(len(X))]
 
 
-def weight_path(learner: Any, X: np.ndarray, stride: int = 1, **params: Any) -> pd.DataFrame:
-    """The weights after each step, indexed by the number of constraints seen. Step 0 is uniform."""
-    model, path = as_learner(learner, **params), {0: np.ones(X.shape[1])}
-    for first in range(0, len(X), stride):
-        path[min(first + stride, len(X))] = model.partial_fit(X[first : first + stride]).weights_
-    steps = pd.DataFrame(np.array(list(path.values())), index=list(path))
-    steps.attrs["fallbacks"] = getattr(model, "fallbacks_", 0)
-    return steps
-
-
 def stepwise_pass(
+    label: str,
     learner: Any,
-    params: dict[str, Any],
     constraint_set: str,
     X: np.ndarray,
     permutation: int,
     stride: int,
     seed: int,
-    label: str | None = None,
 ) -> pd.DataFrame:
-    """One learner on one permutation: a job for `sweep`."""
-    path = weight_path(learner, shuffled(X, seed, permutation), stride, **params)
-    weights = path.to_numpy()
-    moved = np.append(0.0, moved_share(weights[:-1], weights[1:]))
+    """One learner on one permutation: a job of `stepwise`, and its rows of the result."""
+    model, rows = as_learner(learner), shuffled(X, seed, permutation)
+    starts = range(0, len(X), stride)
+    path = [model.partial_fit(rows[first : first + stride]).weights_.copy() for first in starts]
+    weights = np.array([np.ones(X.shape[1]), *path])  # step 0 has uniform weights
     return pd.DataFrame(
         {
-            "learner": label or str(learner),
+            "learner": label,
             "constraint_set": constraint_set,
             "permutation": permutation,
-            "step": path.index,
+            "step": [*starts, len(X)],
             "violations": violated(X, weights.T).sum(axis=0),
-            "change": moved.round(7),  # the share of the weight that changed facet in this step
+            "change": np.append(0.0, moved_share(weights[:-1], weights[1:])).round(7),
             "parked": parked_share(X, weights).round(5),
             "negative": (weights < 0).sum(axis=1),
-            "fallbacks": path.attrs["fallbacks"],
+            "fallbacks": getattr(model, "fallbacks_", 0),
         }
     )
 
 
-def final_weights(X: np.ndarray, facets: list[str], seed: int, stride: int = 1) -> pd.DataFrame:
-    """A facets x learners table: the weights at the end of the first permutation."""
-    rows, weights = shuffled(X, seed, 0), {}
-    for name in LEARNERS:
-        if (learner := as_learner(name)).accepts_contradictions:
-            path = weight_path(learner, rows, len(X) if learner.ignores_order else stride)
-            weights[name] = path.iloc[-1].to_numpy()
-    return pd.DataFrame(weights, index=pd.Index(facets, name="facet"))
+def mean_curves(runs: pd.DataFrame) -> pd.DataFrame:
+    """Average the result of `stepwise` over its permutations.
 
-
-def fit_times(
-    learners: Iterable[str], sets: Mapping[str, np.ndarray], repeats: int, seed: int = 0
-) -> pd.DataFrame:
-    """The paper's Table 3: mean CPU seconds to fit 10, 100 and all constraints from scratch."""
-    rows = []
-    for name in learners:
-        as_learner(name).fit([[1.0, -2.0]])  # so that no time goes on loading compiled code
-        for kind, X in sets.items():
-            if not _runs_on(as_learner(name), X):
-                continue
-            for size in sorted({min(10, len(X)), min(100, len(X)), len(X)}):
-                start = time.thread_time()
-                for repeat in range(repeats):
-                    as_learner(name).fit(shuffled(X, seed, repeat)[:size])
-                rows.append((name, kind, size, (time.thread_time() - start) / repeats))
-    return pd.DataFrame(rows, columns=[*RUN, "constraints", "seconds"])
+    Returns
+    -------
+    DataFrame
+        One row per `learner`, `constraint_set` and `step`, with the `mean` and `sd` of the
+        violations, the number of `permutations`, and the mean `parked` share of the weight.
+    """
+    steps = runs.groupby(["learner", "constraint_set", "step"], sort=False)
+    curves = steps.agg(
+        mean=("violations", "mean"),
+        sd=("violations", "std"),
+        permutations=("violations", "size"),
+        parked=("parked", "mean"),
+    )
+    return curves.round(2).reset_index()

@@ -1,7 +1,6 @@
 """Frames in, pictures out. `style` has the colours that the whole course shares."""
 
-from simadapt.plots.comparison import figure_2
-from simadapt.plots.learners import plot_accuracy
+from simadapt.plots.learners import figure_2, plot_accuracy
 from simadapt.report.page import write_report
 
 __all__ = ["figure_2", "plot_accuracy", "write_report"]

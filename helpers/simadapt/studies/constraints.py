@@ -21,13 +21,12 @@ from simadapt.studies.trials import Trials
 CycleFilter = Literal["directed", "undirected"]
 
 
-def is_anchored(judgments: pd.DataFrame) -> bool:
-    """Whether these judgments compare options with an anchor."""
-    return "anchor" in judgments
-
-
 def from_judgments(judgments: pd.DataFrame) -> pd.DataFrame:
-    """The multigraph's edges. A vote for c among a, b, c gives (a, b, c) and (b, a, c)."""
+    """The constraints that judgments imply, before opposite votes cancel.
+
+    `judgments` is a table like `Study.judgments`. The result has the columns anchor, closer,
+    farther, weight and triplet. A vote for c among a, b, c gives (a, b, c) and (b, a, c).
+    """
     ids = items_in(judgments)
     if not judgments.filter(VOTES if kind_of(judgments) is ODD_ONE_OUT else ["weight"]).any(
         axis=None
@@ -77,7 +76,10 @@ def cancel_opposites(edges: pd.DataFrame) -> pd.DataFrame:
 
 
 def pair_graph(constraints: pd.DataFrame) -> nx.DiGraph:
-    """Nodes are pairs of items. An edge runs from the closer pair to the farther one."""
+    """The graph whose nodes are sorted pairs of items, from a table of constraints.
+
+    An edge runs from the closer pair to the farther one, with the constraint's `weight` and `row`.
+    """
     graph = nx.DiGraph()
     rows = constraints[[*TRIPLE, "weight"]].itertuples(index=False)
     for row, (s, a, b, weight) in enumerate(rows):
@@ -90,8 +92,17 @@ def remove_cycles(
 ) -> pd.DataFrame:
     """Add the multigraph's edges in random order, omitting those that would close a cycle.
 
-    Of `repeats` orders, the one that keeps the most votes wins. "undirected" also rejects cycles
-    that ignore the edges' directions: that is the variant that gives the paper's count.
+    Parameters
+    ----------
+    constraints : a table with the columns anchor, closer, farther and weight.
+    kind : "undirected" also rejects cycles that ignore the edges' directions, and so drops
+        constraints that contradict nothing. It is the variant that gives the paper's count.
+    repeats : the number of random orders. The order that keeps the most votes wins.
+    seed : decides the orders.
+
+    Returns
+    -------
+    DataFrame of the rows that are kept.
     """
     require_choice("kind", kind, "directed", "undirected")
     require_whole("repeats", repeats)

@@ -20,8 +20,22 @@ from simadapt.studies.facets import Facet, Normalisation, facet_distances, norma
 from simadapt.studies.study import Study
 
 SEGMENT_COLUMNS = {"pitch mean": 6, "pitch std": 18, "timbre mean": 132, "timbre std": 144}
-TAG_COLUMNS, GENRE_COLUMNS = slice(30, 131), slice(156, 197)
+GENRE_COLUMNS = slice(156, 197)
 LOUDNESS_RANGE_DB, LARGEST_BPM = 46.99, 243.19
+MERGES: dict[str, dict[str, list[str]]] = tomllib.loads(
+    Path(__file__).with_name("tag_merges.toml").read_text(encoding="utf-8")
+)
+NAME = "MagnaTagATune"
+AUDIO_FACETS = (
+    Facet("key", "key", "match"),
+    Facet("mode", "mode", "match"),
+    Facet("loudness", "loudness", "absolute"),
+    Facet("tempo", "tempo", "tempo"),
+    Facet("time signature", "time signature", "time_signature"),
+    Facet("danceability", "danceability", "absolute"),
+    Facet("energy", "energy", "absolute"),
+    *(Facet(name, [f"{name} {k + 1}" for k in range(12)], "euclidean") for name in SEGMENT_COLUMNS),
+)
 
 
 def audio_features() -> pd.DataFrame:
@@ -41,11 +55,6 @@ def audio_features() -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def released_tags() -> pd.DataFrame:
-    """The release's 101 merged tag columns, which have no names."""
-    return _feature_matrix().iloc[:, TAG_COLUMNS].astype(bool)
-
-
 def genres() -> pd.DataFrame:
     """41 unnamed binary columns, apparently genres. The paper does not use them."""
     columns = _feature_matrix().iloc[:, GENRE_COLUMNS].astype(bool)
@@ -53,12 +62,13 @@ def genres() -> pd.DataFrame:
 
 
 def raw_tags() -> pd.DataFrame:
-    """The 188 raw tags of all 25,863 clips."""
+    """The tags as the players typed them: booleans for 25,863 clips, by id, and 188 tags."""
     table = _read_official(fetch("magnatagatune/annotations_final.csv"))
     return table.drop(columns="mp3_path").astype(bool)
 
 
 def clip_info() -> pd.DataFrame:
+    """The title, artist and album of every clip, by id."""
     return _read_official(fetch("magnatagatune/clip_info_final.csv"))[["title", "artist", "album"]]
 
 
@@ -73,14 +83,15 @@ def released_constraints() -> pd.DataFrame:
 def votes() -> pd.DataFrame:
     """Each triplet's odd-one-out votes, up to a constant: its least-voted clip gets 0.
 
-    A published weight is the votes for `farther` minus those for `closer`. So a clip's lead over
-    the least-voted one is the largest weight with that clip as `farther`.
+    A published weight is the votes for `farther` minus those for `closer`. So a clip's votes,
+    less those of the least-voted clip, are the largest weight with that clip as `farther`.
     """
-    leads: dict[tuple[int, ...], dict[int, int]] = {}
+    triplets: dict[tuple[int, ...], dict[int, int]] = {}
     for s, a, b, weight, fold in released_constraints().itertuples(index=False):
-        lead = leads.setdefault((*sorted((s, a, b)), fold), dict.fromkeys(sorted((s, a, b)), 0))
-        lead[b] = max(lead[b], weight)
-    rows = [(*lead, *lead.values(), key[3]) for key, lead in sorted(leads.items())]
+        clips = sorted((s, a, b))
+        count = triplets.setdefault((*clips, fold), dict.fromkeys(clips, 0))
+        count[b] = max(count[b], weight)
+    rows = [(*count, *count.values(), key[3]) for key, count in sorted(triplets.items())]
     columns = ["item1", "item2", "item3", "votes1", "votes2", "votes3", "fold"]
     return pd.DataFrame(rows, columns=columns)
 
@@ -96,49 +107,20 @@ def _read_official(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, sep="\t", index_col="clip_id", keep_default_na=False).rename_axis("id")
 
 
-MERGES: dict[str, dict[str, list[str]]] = tomllib.loads(
-    Path(__file__).with_name("tag_merges.toml").read_text(encoding="utf-8")
-)
-MERGE_STEPS = ("plurals", "spelling", "synonyms", "meta-tags")
-
-
-def cleaning_steps(raw: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """The clips x tags table of booleans before the first step and after each."""
-    tags = raw.astype(bool)
-    steps = {"raw": tags}
-    for step in MERGE_STEPS:
-        steps[step] = tags = _merge(tags, MERGES[step])
-    steps["unused removed"] = tags = tags.loc[:, tags.any()]
-    steps["as released"] = tags.drop(columns=MERGES["exceptions"]["dropped"], errors="ignore")
-    return steps
-
-
 def clean_tags(raw: pd.DataFrame) -> pd.DataFrame:
-    return cleaning_steps(raw)["as released"].sort_index(axis=1)
+    """Merge and drop the columns of a clips x tags table of booleans, by tag_merges.toml.
 
-
-def _merge(tags: pd.DataFrame, groups: dict[str, list[str]]) -> pd.DataFrame:
-    columns = dict(tags.items())
-    for kept, members in groups.items():
-        if present := [columns[tag] for tag in (kept, *members) if tag in columns]:
-            columns[kept] = pd.concat(present, axis=1).any(axis=1)
-    gone = {tag for members in groups.values() for tag in members}
-    gone -= set(MERGES["exceptions"]["stays"])
-    return pd.DataFrame({tag: column for tag, column in columns.items() if tag not in gone})
-
-
-NAME = "MagnaTagATune"
-
-AUDIO_FACETS = (
-    Facet("key", "key", "match"),
-    Facet("mode", "mode", "match"),
-    Facet("loudness", "loudness", "absolute"),
-    Facet("tempo", "tempo", "tempo"),
-    Facet("time signature", "time signature", "time_signature"),
-    Facet("danceability", "danceability", "absolute"),
-    Facet("energy", "energy", "absolute"),
-    *(Facet(name, [f"{name} {k + 1}" for k in range(12)], "euclidean") for name in SEGMENT_COLUMNS),
-)
+    Lesson 01 takes the same steps one at a time.
+    """
+    tags, exceptions = dict(raw.items()), MERGES["exceptions"]
+    for step in ("plurals", "spelling", "synonyms", "meta-tags"):
+        for kept, members in MERGES[step].items():
+            if present := [tags[tag] for tag in (kept, *members) if tag in tags]:
+                tags[kept] = pd.concat(present, axis=1).any(axis=1)
+        merged = {tag for members in MERGES[step].values() for tag in members}
+        tags = {tag: tags[tag] for tag in tags if tag not in merged or tag in exceptions["stays"]}
+    used = sorted(tag for tag in tags if tags[tag].any() and tag not in exceptions["dropped"])
+    return pd.DataFrame({tag: tags[tag] for tag in used})
 
 
 def music_facets(tags: Iterable[str]) -> list[Facet]:
@@ -171,21 +153,19 @@ def _titles(clips: pd.Index) -> pd.DataFrame:
         return pd.DataFrame({"title": titles, "artist": "unknown", "album": "unknown"}, clips)
 
 
-def is_music(study: Study) -> bool:
-    """Whether the study has the paper's facets: MagnaTagATune, or the simulated collection."""
-    return study.facet_names[: len(AUDIO_FACETS)] == [facet.name for facet in AUDIO_FACETS]
-
-
 def column_groups(study: Study) -> tuple[list[str], list[str]]:
     """A music study's tag columns and genre columns."""
     return list(study.items.filter(regex="^tag: ")), list(study.items.filter(regex="^genre "))
 
 
 def facet_choices(study: Study) -> dict[str, list[Facet]]:
-    """Alternatives to the study's own facets, by name, with the finest last. Perhaps none."""
+    """Other ways to divide the study's features into facets: lists of facets, by name.
+
+    The finest comes last. A study whose facets cannot be split may have none.
+    """
     split = [part for facet in study.facets for part in _by_column(facet)]
     choices = {"one facet per column": split} if len(study.facets) < len(split) <= 300 else {}
-    if not is_music(study):
+    if study.facet_names[: len(AUDIO_FACETS)] != [facet.name for facet in AUDIO_FACETS]:
         return choices
     tags, genres = column_groups(study)
     audio = list(AUDIO_FACETS)
@@ -204,7 +184,19 @@ def facet_choices(study: Study) -> dict[str, list[Facet]]:
 def pair_distances(
     study: Study, constraints: pd.DataFrame, facets: Sequence[Facet], by: Normalisation = "mean"
 ) -> np.ndarray:
-    """A constraints x 2 x facets array: δ(s, a) and δ(s, b), with each facet normalised `by`."""
+    """The facet distances of the two pairs that each constraint (s, a, b) compares.
+
+    Parameters
+    ----------
+    study : the study that has the items.
+    constraints : a table with the columns anchor, closer and farther.
+    facets : the study's own facets, or others on the same items.
+    by : the statistic of each facet's distances that is scaled to 1.
+
+    Returns
+    -------
+    Array of shape (constraints, 2, facets): δ(s, a), then δ(s, b).
+    """
     ready = {id(facet) for facet in study.facets} if by == "mean" else set()
     scaled = [f if id(f) in ready else normalise(f, study.items, by) for f in facets]
     s, a, b = (study.items.index.get_indexer(constraints[c]) for c in TRIPLE)

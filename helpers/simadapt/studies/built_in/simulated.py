@@ -1,7 +1,7 @@
-"""A simulated collection shaped like MagnaTagATune, whose true weights are known (notebook 01).
+"""Two invented studies: five pebbles, and a simulated collection shaped like MagnaTagATune.
 
-Clips belong to hidden styles, which set their features and tags. Listeners' weights scatter
-around the planted ones, and each vote is a noisy choice.
+The collection's clips belong to hidden styles, which set their features and tags. Listeners'
+weights scatter around the planted ones, and each vote is a noisy choice.
 """
 
 from functools import partial
@@ -18,6 +18,7 @@ from simadapt.studies.study import Study
 
 NAME = "simulated collection"
 CLIPS, STYLES, TAGS, SEGMENTS = 1019, 8, 101, 40
+TAG_NAMES = [f"tag: {k + 1}" for k in range(TAGS)]
 LISTENERS, VOTES_PER_TRIPLET = 20, 14
 CIRCLES, LONE_TRIPLETS = 26, 273  # a circle: five clips compared in all ten ways, so cycles arise
 DISAGREEMENT = 0.5  # the standard deviation of a listener's log-weights
@@ -29,14 +30,37 @@ PLANTED = {
 }  # fmt: skip
 
 
+def pebbles() -> Study:
+    """The study of lessons 00 to 07: five pebbles, three facets and four judgments.
+
+    Some weights satisfy the first three judgments, and none satisfy all four.
+    """
+    items = pd.DataFrame(
+        [[2, 3, 9], [5, 8, 1], [9, 6, 1], [6, 7, 3], [5, 1, 2]],
+        index=pd.Index(list("ABCDE"), name="id"),
+        columns=["size", "shade", "gloss"],
+    )
+    triples = [list(triple) for triple in ("DEC", "EAC", "BDE", "EAD")]
+    judgments = pd.DataFrame(triples, columns=["anchor", "closer", "farther"])
+    return Study(items, judgments, name="invented pebbles")
+
+
+def pebble_rows() -> pd.DataFrame:
+    """The pebbles' four judgments as rows of X, numbered from 1, with a column for each facet."""
+    study = pebbles()
+    X = study.differences(study.judgments)
+    return pd.DataFrame(X, index=range(1, len(X) + 1), columns=study.facet_names)
+
+
 def planted_weights() -> pd.Series:
-    """The weights that the listeners share on average, summing to the number of facets."""
-    names = [facet.name for facet in music_facets(_tag_names())]
+    """The simulated listeners' common weights, by facet. They sum to the number of facets."""
+    names = [facet.name for facet in music_facets(TAG_NAMES)]
     weights = pd.Series(PLANTED, dtype=float).reindex(names, fill_value=0)
     return weights * len(weights) / weights.sum()
 
 
 def load_simulated(seed: int = 0) -> Study:
+    """The simulated collection: 1,019 clips, 112 facets and 533 triplets with 14 votes each."""
     rng = np.random.default_rng(seed)
     style = rng.integers(STYLES, size=CLIPS)
     aggregates = [
@@ -45,7 +69,7 @@ def load_simulated(seed: int = 0) -> Study:
     titles = pd.DataFrame({"title": [f"simulated clip {k}" for k in range(CLIPS)]})
     items = music_items(_global_features(style, rng), *aggregates, _tags(style, rng), titles)
     items = items.rename_axis("id")
-    return Study(items, _votes(items, rng), music_facets(_tag_names()), name=NAME)
+    return Study(items, _votes(items, rng), music_facets(TAG_NAMES), name=NAME)
 
 
 def simulate_segments(style: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -62,10 +86,6 @@ def aggregate_segments(name: str, segments: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(
         {f"{name} {kind} {k + 1}": v[:, k] for kind, v in summaries.items() for k in range(12)}
     )
-
-
-def _tag_names() -> list[str]:
-    return [f"tag: {k + 1}" for k in range(TAGS)]
 
 
 def _global_features(style: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
@@ -90,7 +110,7 @@ def _tags(style: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
     affinity = STYLES * rng.dirichlet(np.ones(STYLES), TAGS).T
     tags = rng.random((CLIPS, TAGS)) < frequency * affinity[style]
     tags[rng.integers(CLIPS, size=TAGS), np.arange(TAGS)] = True  # no tag is unused
-    return pd.DataFrame(tags, columns=_tag_names())
+    return pd.DataFrame(tags, columns=TAG_NAMES)
 
 
 def _votes(items: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
@@ -99,7 +119,7 @@ def _votes(items: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     linked = [triplet for circle in circles for triplet in combinations(circle, 3)]
     triplets = np.vstack([linked, rest[: 3 * LONE_TRIPLETS].reshape(-1, 3)])
 
-    facets = [normalise(f, items) for f in music_facets(_tag_names()) if f.name in PLANTED]
+    facets = [normalise(f, items) for f in music_facets(TAG_NAMES) if f.name in PLANTED]
     shared = np.array([PLANTED[facet.name] for facet in facets])
     listeners = shared * rng.lognormal(0, DISAGREEMENT, (LISTENERS, len(facets)))
     listeners /= listeners.sum(axis=1, keepdims=True)

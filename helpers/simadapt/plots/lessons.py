@@ -1,59 +1,30 @@
-"""Constraints as a graph of pairs, and as lines across the triangle of valid weights."""
+"""What several lessons draw: the pebbles, their triangle of valid weights, and sliders."""
 
-from collections.abc import Sequence
-from textwrap import shorten
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import ipywidgets
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from IPython.display import display
 from matplotlib.axes import Axes
-from matplotlib.patches import Ellipse
+from matplotlib.patches import Ellipse, Patch
 from numpy.typing import ArrayLike
 
 from simadapt.plots.learners import legend_name, look
-from simadapt.studies.constraints import pair_graph
-from simadapt.style import BLACK, BLUE, GREY
-
-PLACES = np.array([[0.5, 0.88], [0.16, 0.12], [0.84, 0.12]])
-BEND = 0.16  # so that opposite arrows do not lie on each other
-
-
-def plot_pair_graph(constraints: pd.DataFrame, titles: pd.Series, ax: Axes) -> None:
-    """One triplet's pairs, named by `titles`. Arrows point to the farther pair, with votes."""
-    graph = pair_graph(constraints)
-    places, boxes = dict(zip(sorted(graph), PLACES, strict=False)), {}
-    for pair, place in places.items():
-        name = "\n".join(shorten(str(titles[item]), 22, placeholder="…") for item in pair)
-        frame = {"boxstyle": "round,pad=0.5", "facecolor": "white", "edgecolor": GREY}
-        text = ax.text(
-            place[0], place[1], name, ha="center", va="center", size=8, bbox=frame, zorder=1
-        )
-        boxes[pair] = text.get_bbox_patch()
-    for start, end, votes in graph.edges(data="weight"):
-        bend = BEND if graph.has_edge(end, start) else 0.0
-        arrow: dict[str, Any] = {
-            "arrowstyle": "-|>",
-            "color": BLUE,
-            "connectionstyle": f"arc3,rad={bend}",
-        }
-        arrow |= {"patchA": boxes[start], "patchB": boxes[end], "mutation_scale": 16}
-        ax.annotate("", places[end], places[start], arrowprops=arrow, zorder=2)
-        right, up = places[end] - places[start]
-        middle = (places[start] + places[end] + bend * np.array([up, -right])) / 2
-        backing = {"color": "white", "pad": 1}
-        ax.text(
-            middle[0], middle[1], f"{votes:g}", ha="center", va="center", bbox=backing, zorder=3
-        )
-    ax.set(xlim=(-0.1, 1.1), ylim=(0, 1))
-    ax.set_axis_off()
-
+from simadapt.style import BLACK, GREY, is_live
 
 CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
 LABEL_PLACES = (0.55, 0.12, 0.5, 0.5)  # along each line from below, clear of the crossings
+TINT = 0.2  # the opacity of the grey that each violated constraint adds
 
 
 def plot_pebbles(items: pd.DataFrame, ax: Axes) -> None:
-    """A row of pebbles from their size, shade and gloss, each 0 to 10. Gloss is a highlight."""
+    """Draw a row of pebbles on `ax`, with gloss as a highlight.
+
+    `items` has a row for each pebble, and the columns size, shade and gloss, each from 0 to 10.
+    """
     for place, (name, pebble) in enumerate(items.iterrows()):
         width = 0.22 + 0.075 * pebble["size"]
         stone = np.array([0.86, 0.8, 0.72]) * (1 - 0.09 * pebble["shade"])
@@ -74,13 +45,14 @@ def position(weights: ArrayLike) -> np.ndarray:
 
 
 def plot_triangle(rows: pd.DataFrame, ax: Axes) -> None:
-    """A numbered line per row of three facets, its arrow pointing to the side that satisfies it.
+    """Draw the triangle of valid weights on `ax`, with a numbered line for each constraint.
 
-    Every constraint tints the side that it forbids, so white means that all are satisfied.
+    `rows` has a row for each constraint and a column for each of three facets. An arrow points to
+    the side that satisfies the constraint. The other side is tinted, and a key explains the tints.
     """
     for k, (number, x) in enumerate(rows.iterrows()):
         forbidden, ends = _forbidden_side(x.to_numpy())
-        ax.fill(*position(forbidden).T, color=GREY, alpha=0.16, linewidth=0)
+        ax.fill(*position(forbidden).T, color=GREY, alpha=TINT, linewidth=0)
         start, end = position(ends)
         ax.plot(*np.transpose([start, end]), color=GREY, linewidth=1)
         lower, upper = sorted((start, end), key=lambda point: point[1])
@@ -93,17 +65,27 @@ def plot_triangle(rows: pd.DataFrame, ax: Axes) -> None:
     for name, corner, lift in zip(rows.columns, CORNERS, (-0.09, -0.09, 0.05), strict=True):
         ax.text(corner[0], corner[1] + lift, f"only {name}", ha="center")
     ax.plot(*position(np.ones(3)), "+", color=BLACK, markersize=10, label="uniform")
+    tints = [
+        Patch(facecolor=(GREY, 1 - (1 - TINT) ** count), edgecolor=GREY, label=str(count))
+        for count in range(len(rows) + 1)
+    ]
+    ax.add_artist(ax.legend(handles=tints, title="violated", loc="upper left"))
+    ax.legend(loc="upper left", bbox_to_anchor=(0.72, 1))
     ax.set(xlim=(-0.15, 1.15), ylim=(-0.18, 0.97), aspect="equal")
     ax.set_title("Invented example: the triangle of valid weights")
     ax.set_axis_off()
 
 
 def plot_answers(answers: dict[str, ArrayLike], ax: Axes) -> None:
-    """Each learner's weights as a point, or as a path if there is a row per step."""
+    """Add weights to the triangle on `ax`.
+
+    `answers` maps a learner's name to its three weights, which are drawn as a point, or to an
+    array of shape (steps, 3), which is drawn as a path.
+    """
     for name, weights in answers.items():
         points = np.atleast_2d(position(weights))
         ax.plot(*points.T, label=legend_name(name), markevery=[-1], markersize=9, **look(name))
-    ax.legend(loc="upper left", bbox_to_anchor=(0.78, 0.95))
+    ax.legend(loc="upper left", bbox_to_anchor=(0.72, 1))
 
 
 def _forbidden_side(x: np.ndarray) -> tuple[Sequence[np.ndarray], Sequence[np.ndarray]]:
@@ -116,3 +98,30 @@ def _forbidden_side(x: np.ndarray) -> tuple[Sequence[np.ndarray], Sequence[np.nd
             ends.append((x[j] * corners[i] - x[i] * corners[j]) / (x[j] - x[i]))
             polygon.append(ends[-1])
     return polygon, ends
+
+
+def explore(draw: Callable[..., Any], **sliders: tuple[float, float, float]) -> None:
+    """Show a figure with sliders.
+
+    A batch run stores the figure at the starting values: a stored widget would open as an error.
+
+    Parameters
+    ----------
+    draw : a function that makes the figure from one number for each slider.
+    **sliders : (lowest, start, highest) for each of its arguments.
+    """
+
+    def show(**values: float) -> None:
+        draw(**values)
+        plt.show()
+
+    if not is_live():
+        show(**{name: start for name, (_, start, _) in sliders.items()})
+        return
+    controls = {
+        name: ipywidgets.FloatSlider(
+            start, min=low, max=high, step=(high - low) / 100, continuous_update=False
+        )
+        for name, (low, start, high) in sliders.items()
+    }
+    display(ipywidgets.interactive(show, **controls))

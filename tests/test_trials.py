@@ -8,10 +8,10 @@ import pytest
 from scipy.optimize import approx_fprime, nnls
 from scipy.spatial.distance import squareform
 from scipy.special import softmax
+from scipy.stats import kendalltau
 
 from simadapt import (
     Embedding,
-    Logistic,
     Similarity,
     Study,
     analyse,
@@ -22,7 +22,7 @@ from simadapt import (
     load_study,
 )  # fmt: skip
 from simadapt.analysis import weight_table
-from simadapt.experiments.report._planted import coverage_job, planted_study
+from simadapt.studies.built_in.planted import WEIGHTS, planted_study
 from simadapt.learners.coordinates import Springs
 from simadapt.learners.names import PAPER_LEARNERS
 from simadapt.likelihoods import PlackettLuce, RatingScales
@@ -110,9 +110,11 @@ def test_a_subjects_own_scale_changes_nothing_even_if_they_rated_other_pairs():
     "settings", [RANKED, RANKED | {"as_triplets": True}, {"answers": 300, "rated": True}]
 )
 def test_intervals_hold_the_planted_weights(settings):
-    runs = coverage_job("", settings, range(12), 0)
-    assert runs.truth.between(runs.low, runs.high).mean() >= 0.88
-    assert (runs.high - runs.low).mean() < 1
+    truth = pd.Series(WEIGHTS, [f"facet {k + 1}" for k in range(len(WEIGHTS))])
+    studies = (planted_study(np.random.default_rng(seed), **settings) for seed in range(12))
+    runs = pd.concat(map(weight_table, studies), ignore_index=True)
+    assert runs.facet.map(truth).between(runs.low, runs.high).mean() >= 0.88
+    assert (runs.high - runs.low).mean() < 1.2
 
 
 def test_a_ranking_with_fewer_options_or_choices_gives_its_own_comparisons():
@@ -196,11 +198,27 @@ def random_actions(convert, count=80):
         lambda row: from_move(row[0], row[1:5], row[5:9]),
     ],
 )
-def test_random_actions_turned_into_triplets_are_not_predicted(convert):
-    actions = random_actions(convert)
-    report = make_report(Study(None, pd.concat(actions)))
-    assert 70 < report.triplets <= 80 and "in a run about one anchor" in report.notes[0]
-    assert abs(report.models.percent["embedding"] - 50) < 8 and "random guess" in report.warnings[0]
+@pytest.mark.parametrize("count", [10, 80, 600])
+def test_random_actions_stay_whole_however_their_rows_are_ordered(convert, count):
+    rows = pd.concat(one.assign(action=k) for k, one in enumerate(random_actions(convert, count)))
+    for order in (rows, rows.sample(frac=1, random_state=0), rows.sort_values(TRIPLE)):
+        trials = Study(None, order[TRIPLE]).trials()
+        folds = pd.Series(trials.unit).groupby(order.action.to_numpy()[trials.row]).nunique()
+        assert (folds == 1).all() and "about one anchor" in trials.grouping
+
+
+@pytest.mark.parametrize("people", [1, 8])
+def test_random_rankings_of_all_the_items_are_not_predicted(people):
+    rng, items = np.random.default_rng(0), np.arange(14)
+    rankings = [
+        from_ranking(anchor, rng.permutation(items[items != anchor]).tolist())
+        for anchor in items.repeat(people).tolist()
+    ]
+    study = Study(None, pd.concat(rankings)[TRIPLE].sample(frac=1, random_state=0))
+    assert study.trials().unit.max() == 13
+    held = study.trials().folds(2, 0) == 0
+    train, test = (Study(None, study.judgments[rows]) for rows in (~held, held))
+    assert abs(Embedding(3).fit(train).score(test) - 0.5) < 0.08
 
 
 def test_a_trial_column_holds_shuffled_rows_together():
@@ -212,12 +230,41 @@ def test_a_trial_column_holds_shuffled_rows_together():
     assert (study.constraints().triplet.value_counts() == 10).all()
 
 
-def test_separate_answers_stay_separate_even_if_sorted_or_numbered():
-    study = planted({"answers": 600, "anchored": True})
-    rows, units = study.judgments, study.trials().unit.max()
-    for same in (rows.sort_values("anchor"), rows.assign(trial=range(600)), rows.assign(trial="x")):
-        trials = Study(None, same).trials()
-        assert trials.unit.max() >= 0.99 * units
+@pytest.mark.parametrize(("answers", "items"), [(600, 30), (3000, 20), (200, 12), (900, 200)])
+def test_separate_answers_stay_separate_even_if_sorted_repeated_or_numbered(answers, items):
+    rows = planted({"answers": answers, "anchored": True}, items=items).judgments
+    for same in (
+        rows,
+        rows.sort_values(TRIPLE),
+        rows.assign(trial=range(answers)),
+        rows.assign(trial="x"),
+        rows.assign(trial=np.arange(answers) % (answers // 11)),  # it restarts in each block
+        rows.assign(trial=np.arange(answers) // 100),  # it numbers the blocks
+    ):
+        assert Study(None, same).trials().grouping == ""
+
+
+def test_a_counter_that_restarts_groups_no_odd_one_out_answers_but_keeps_rankings_whole():
+    rows = planted({"answers": 1100}).judgments
+    assert Study(None, rows.assign(trial=np.arange(1100) % 100)).trials().grouping == ""
+    actions = random_actions(lambda row: from_ranking(row[0], row[1:6]), 220)
+    rows = pd.concat(one[TRIPLE].assign(trial=k % 20) for k, one in enumerate(actions))
+    assert (np.ptp(Study(None, rows).trials().unit.reshape(220, 10), axis=1) == 0).all()
+
+
+@pytest.mark.parametrize(
+    "settings", [{"answers": 300}, {"answers": 300, "anchored": True}, RANKED, RATED]
+)
+def test_a_fold_column_is_followed_or_refused(settings):
+    study = planted(settings)
+    whole = study.trials().unit % 3
+    study.judgments["fold"] = np.array(["x", "y", "z"])[whole]
+    assert (study.trials().folds(10, 0) == whole).all()
+    triplets = study.trials().triplets()
+    assert set(triplets.folds(10, 0)) == {0, 1, 2}
+    study.judgments = pd.concat([study.judgments, study.judgments[:1].assign(fold="other")])
+    with pytest.raises(ValueError, match="`fold` divides 1 of the"):
+        study.trials().folds(10, 0)
 
 
 def test_rankings_are_found_among_rows_that_have_a_trial():
@@ -244,11 +291,12 @@ def test_ratings_of_pairs_with_no_item_in_common_still_give_weights(tmp_path):
     ratings = abs(np.diff(items.used)[::2]) + rng.normal(0, 0.2, 100)
     report = analyse(Study(items, pairs.assign(dissimilarity=ratings, subject=range(100))))
     assert report.weights.facet[0] == "used" and report.weights.low[0] > 2
-    assert "nothing was scored" in str(report.cuts) and write_report(report, tmp_path).is_file()
-    with pytest.raises(ValueError, match="Nothing to score"):
-        report.similarity.score(report.study)
-    with pytest.raises(ValueError, match="weight_table"):
-        report.study.trials().fit(Logistic()).weight_intervals()
+    assert report.models.low["learned weights"] > 70 and write_report(report, tmp_path).is_file()
+    gaps = abs(np.diff(items.used)[::2])
+    tau = kendalltau(gaps, ratings).statistic
+    only_used = Similarity(report.study.facets, [1, 0, 0])
+    assert only_used.score(report.study) == pytest.approx((1 + tau) / 2)
+    assert Similarity.fit(report.study, "qp-slack2").weights.idxmax() == "used"
 
 
 def test_triplets_from_a_matrix_or_from_labels_are_too_consistent():

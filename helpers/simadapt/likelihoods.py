@@ -34,14 +34,14 @@ class PlackettLuce:
 
     def losses(self, leads: np.ndarray) -> np.ndarray:
         """-ln p of each trial."""
-        return np.sum([np.log(total) for _, _, total in self._stages(leads)], axis=0)
+        return np.sum([losses for _, _, losses in self._stages(leads)], axis=0)
 
     def loss_and_slopes(self, leads: np.ndarray) -> tuple[float, np.ndarray]:
         """The loss summed over votes, and its derivative in each lead."""
         loss, slopes = 0.0, np.zeros(leads.shape[::-1])
-        for stage, odds, total in self._stages(leads):
-            loss += self.votes @ np.log(total)
-            surprise = odds * (self.votes / total)
+        for stage, shares, losses in self._stages(leads):
+            loss += self.votes @ losses
+            surprise = shares * self.votes
             slopes[stage:] -= surprise
             if stage:
                 slopes[stage - 1] += surprise.sum(axis=0)
@@ -57,9 +57,9 @@ class PlackettLuce:
         gradient, hessian = np.zeros(size), np.zeros((size, size))
         for rows in chunks(len(X)):
             votes = self.votes[rows]
-            for stage, odds, total in self[rows]._stages(leads[rows]):
+            for stage, by_option, _ in self[rows]._stages(leads[rows]):
                 rivals = X[rows, stage:] - X[rows, stage - 1, None] if stage else X[rows]
-                shares, flat = (odds / total).T, rivals.reshape(-1, size)
+                shares, flat = by_option.T, rivals.reshape(-1, size)
                 expected = np.einsum("jr,jrf->jf", shares, rivals)
                 gradient -= votes @ expected
                 hessian += (flat.T * (shares * votes[:, None]).ravel()) @ flat
@@ -71,15 +71,19 @@ class PlackettLuce:
         return np.einsum("jrf,jrf->f", X, X) > 0
 
     def _stages(self, leads: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-        """For each choice in turn, the odds of every later option against it, and 1 + their sum."""
+        """For each choice in turn, the probability of each later option, and the choice's loss."""
         leads = np.ascontiguousarray(leads.T)
         for stage in range(1 if self.counts is None else min(self.counts[:, 0].max(), len(leads))):
             behind = leads[stage - 1] - leads[stage:] if stage else -leads
-            odds = np.exp(np.minimum(behind, 300))  # capped, so that they cannot overflow
             if self.counts is not None:
                 chosen, offered = self.counts.T
-                odds *= (np.arange(stage + 1, len(leads) + 1)[:, None] < offered) & (stage < chosen)
-            yield stage, odds, 1 + odds.sum(axis=0)
+                is_rival = np.arange(stage + 1, len(leads) + 1)[:, None] < offered
+                behind = np.where(is_rival & (stage < chosen), behind, -np.inf)
+            # The largest is taken out only where exp could overflow, since that takes time.
+            top = behind.max(axis=0, initial=0) if behind.max(initial=0) > 300 else 0.0
+            odds = np.exp(behind - top)
+            total = np.exp(-top) + odds.sum(axis=0)
+            yield stage, odds / total, top + np.log(total)
 
 
 class RatingScales:
@@ -180,6 +184,21 @@ def leads_of(X: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     """X @ coefficients, as one product of a matrix and a vector, which is several times faster."""
     rows = X.reshape(math.prod(X.shape[:-1]), X.shape[-1])
     return (rows @ coefficients).reshape(X.shape[:-1])
+
+
+def simulate_choices(distances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw choices from the logistic model: each option has a probability in proportion to e^-d.
+
+    Parameters
+    ----------
+    distances : array of shape (..., options)
+        For an odd-one-out question, option k has the distance between the other two items.
+
+    Returns
+    -------
+    array of shape (...) : the position of each chosen option.
+    """
+    return np.asarray((rng.gumbel(size=distances.shape) - distances).argmax(axis=-1))
 
 
 def totals_by(rows: np.ndarray, clusters: np.ndarray) -> np.ndarray:

@@ -1,18 +1,21 @@
 """The interface that every learner shares."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from simadapt.checks import check_number, require_whole
 from simadapt.learners.inputs import check_rows, column_names, directed, doubt_rows, voted_rows
 from simadapt.learners.measures import violated
+
+
+class NothingLearned(UserWarning):
+    """A fit ended with weights that satisfy none of its constraints."""
 
 
 class Learner(BaseEstimator):
@@ -78,7 +81,7 @@ class Learner(BaseEstimator):
         sample_weight : array of shape (constraints,), optional
             Vote counts.
         groups : array of shape (constraints,), optional
-            Each row's triplet, for `bootstrap_weights`.
+            Each row's triplet, for `Logistic.weight_intervals`.
 
         Returns
         -------
@@ -91,12 +94,18 @@ class Learner(BaseEstimator):
         if not len(X):
             raise ValueError("Every sample_weight is 0, so there is nothing to learn from.")
         with self._undone_on_failure():
-            self.n_features_in_ = X.shape[-1]
-            self.__dict__.pop("feature_names_in_", None)
+            self._start_afresh(X.shape[-1])
             if names is not None:
                 self.feature_names_in_ = names
-            self.weights_ = np.ones(X.shape[-1])
-            return self._update(X, votes, labels, len(X))
+            self._update(X, votes, labels, len(X))
+        if not (X @ self.weights_ > 0).any():
+            warnings.warn(
+                f"These weights satisfy none of the {len(X):,} rows, so nothing was learned. A row "
+                "must be the farther pair's distances minus the closer pair's.",
+                NothingLearned,
+                stacklevel=2,
+            )
+        return self
 
     def partial_fit(
         self,
@@ -135,31 +144,16 @@ class Learner(BaseEstimator):
         wrong = violated(X, self.weights_).reshape(len(X), -1).any(axis=1)
         return float(np.average(~wrong, weights=votes))
 
-    def bootstrap_weights(self, resamples: int = 200, random_state: int = 0) -> np.ndarray:
-        """A resamples x facets array: the weights refitted on resamples of whole `groups`.
-
-        Rows that came without a group are resampled one by one.
-        """
-        check_is_fitted(self)
-        self._require_rows()
-        require_whole("resamples", resamples)
-        draws = _resample_groups(self._groups, resamples, np.random.default_rng(random_state))
-        fits = (clone(self).fit(self._X, sample_weight=self._votes * times) for times in draws)
-        return np.array([fit.weights_ for fit in fits])
-
-    def weight_intervals(
-        self, resamples: int = 200, level: float = 0.95, random_state: int = 0
-    ) -> np.ndarray:
-        """A facets x 2 array: percentile intervals from `bootstrap_weights`."""
-        check_number("level", level, 0, 1, strict=True)
-        weights = self.bootstrap_weights(resamples, random_state)
-        return np.quantile(weights, [(1 - level) / 2, (1 + level) / 2], axis=0).T
+    def _start_afresh(self, facets: int) -> None:
+        for earlier in ("feature_names_in_", "_X", "_votes", "_groups"):
+            vars(self).pop(earlier, None)
+        self.n_features_in_, self.weights_ = facets, np.ones(facets)
 
     def _require_rows(self) -> None:
         if not hasattr(self, "_X"):
             raise ValueError(
-                "This learner was fitted on rankings or ratings, and keeps no rows to add to or "
-                "resample. simadapt.analysis.weight_table(study) gives their intervals."
+                "This learner was fitted on rankings or ratings, and keeps no rows. "
+                "simadapt.analysis.weight_table(study) gives their intervals."
             )
 
     def _update(self, X: np.ndarray, votes: np.ndarray, groups: np.ndarray, new: int) -> Self:
@@ -210,15 +204,3 @@ def to_valid(weights: np.ndarray) -> np.ndarray:
     clipped = np.maximum(weights, 0.0)
     total = clipped.sum()
     return clipped * (len(weights) / total) if total > 0 else np.ones(len(weights))
-
-
-def _resample_groups(
-    groups: np.ndarray, resamples: int, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
-    """For each resample, how many times each row's group was drawn."""
-    codes = pd.factorize(groups)[0]
-    alone = codes < 0
-    codes[alone] = codes.max() + 1 + np.arange(alone.sum())
-    count = codes.max() + 1
-    for _ in range(resamples):
-        yield np.bincount(rng.integers(count, size=count), minlength=count)[codes]

@@ -3,25 +3,25 @@
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from simadapt.checks import check_number
 from simadapt.learners.penalised import PenalisedLearner
-from simadapt.likelihoods import Likelihood, leads_of
+from simadapt.learners.uncertainty import Uncertainty
+from simadapt.likelihoods import Likelihood, PlackettLuce, leads_of
 
 
 def log_loss(leads: np.ndarray) -> np.ndarray:
     """-ln p of each answer, from its lead over one rival or a row of leads over several."""
-    loss = np.zeros(len(leads))
-    for lead in leads.reshape(len(leads), -1).T:
-        loss = np.logaddexp(loss, -lead)
-    return loss
+    return PlackettLuce(np.ones(len(leads))).losses(leads if leads.ndim > 1 else leads[:, None])
 
 
 class Logistic(PenalisedLearner):
     """A constraint holds with probability 1 / (1 + exp(-x·v)).
 
-    `X` may also be answers x 2 x facets, as `Study.choices` gives it: the two constraints that each
+    `X` may also be answers x 2 x facets, as `Study.trials` gives it: the two constraints that each
     odd-one-out answer implies. The answer then has probability
     1 / (1 + exp(-x₁·v) + exp(-x₂·v)), which is a softmax over the three possible answers.
 
@@ -61,36 +61,46 @@ class Logistic(PenalisedLearner):
     def probability(self, X: ArrayLike) -> np.ndarray:
         """The probability of each constraint, or of each odd-one-out answer."""
         check_is_fitted(self)
-        return np.exp(-self._loss(self._checked(X) @ self.coef_))
+        return np.exp(-log_loss(self._checked(X) @ self.coef_))
 
     def fit_likelihood(self, X: np.ndarray, likelihood: Likelihood) -> Self:
         """Learn from rankings or ratings, as `study.trials().fit(learner)` has it do."""
-        self.n_features_in_ = X.shape[-1]
-        self.__dict__.pop("_X", None)  # an earlier fit's rows
-        self.weights_ = self._minimise(
+        with self._undone_on_failure():
+            self._start_afresh(X.shape[-1])
+            self.weights_ = self._fit(X, likelihood, size=10 * likelihood.votes.sum())
+        return self
+
+    def weight_intervals(self, *, level: float = 0.95) -> np.ndarray:
+        """A facets x 2 array: each weight's interval over other `groups`, as in the report."""
+        check_is_fitted(self)
+        self._require_rows()
+        check_number("level", level, 0, 1, strict=True)
+        X, unit = self._X.reshape(len(self._X), -1, len(self.coef_)), pd.factorize(self._groups)[0]
+        unit = np.where(unit < 0, len(X) + np.arange(len(X)), unit)  # no group: a row of its own
+        return Uncertainty(X, PlackettLuce(self._votes), unit, self.coef_, level).over_units()
+
+    def _learn(self, X: np.ndarray, votes: np.ndarray, new: int) -> np.ndarray:
+        X = X.reshape(len(X), -1, X.shape[-1])
+        return self._fit(X, PlackettLuce(votes), None if new == len(X) else self.coef_)
+
+    def _fit(
+        self,
+        X: np.ndarray,
+        likelihood: Likelihood,
+        start: np.ndarray | None = None,
+        size: float = 0,
+    ) -> np.ndarray:
+        return self._minimise(
             X,
             lambda v: likelihood.votes @ likelihood.losses(leads_of(X, v)),
             lambda v: likelihood.derivatives(leads_of(X, v), X),
+            start,
             ridge_factor=likelihood.ridge_factor if self.prior is None else 1,
-            size=10 * likelihood.votes.sum(),
+            size=size,
         )
-        return self
 
     def _centre(self, facets: int) -> np.ndarray:
         prior = np.zeros(facets) if self.prior is None else np.asarray(self.prior, dtype=float)
         if prior.shape != (facets,) or not (np.isfinite(prior) & (prior >= 0)).all():
             raise ValueError(f"prior must be {facets} finite numbers, none of them negative.")
         return prior
-
-    def _loss(self, leads: np.ndarray) -> np.ndarray:
-        return log_loss(leads)
-
-    def _derivatives(
-        self, X: np.ndarray, votes: np.ndarray, v: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        rows = X.reshape(-1, len(v))
-        leads = (rows @ v).reshape(len(X), -1)
-        rival = np.exp(-leads - self._loss(leads)[:, None])  # each other answer's probability
-        expected = np.einsum("jr,jrf->jf", rival, rows.reshape(len(X), -1, len(v)))
-        second_moment = (rows.T * (rival * votes[:, None]).ravel()) @ rows
-        return -votes @ expected, second_moment - (expected.T * votes) @ expected

@@ -1,7 +1,8 @@
-"""Which rows of judgments came from one action, and so must stay in one fold (notebook 20).
+"""Which rows of judgments came from one action, and so must stay in one fold.
 
 A ranking that was turned into triplets gives many rows, and they repeat each other. If some are
-trained on and others tested, random rankings seem predictable.
+trained on and others tested, random rankings seem predictable. Nothing here looks at the order of
+the rows, so a sorted or shuffled file gives the same groups.
 """
 
 from typing import NamedTuple
@@ -11,9 +12,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-CLEARLY_IN_RUNS = 0.25  # the share of rows that continue a run, beyond what luck gives
-LONG_RUN = 6  # rows; a run as long as this counts even among rows that are mostly single
-BLOCKS = 30  # a run that cannot be one action is cut, so that there are at least this many
+SHARED_ITEMS = 0.1  # of a row's items, beyond chance, that the rows of one trial have in common
+STANDARD_ERRORS = 4.0  # by which options must recur more often than in separate questions
+MISSED_CHANCES = 20  # to contradict oneself, none of them taken
 
 
 class Actions(NamedTuple):
@@ -30,17 +31,22 @@ def find_actions(
     Rows that are actions of their own share a unit if they share a question. Longer actions share
     one if they show the same items about the same anchor.
     """
-    people = judgments.get("subject", pd.Series(0, judgments.index))
-    subject, own = pd.factorize(people)[0], np.arange(len(shown))
-    trial = np.full(len(own), -1)
-    if "trial" in judgments and judgments.trial.nunique(dropna=False) > 1:
-        trial = pd.factorize(judgments.trial)[0]
-    marked, run = trial >= 0, own.copy()
-    if anchored and shown.shape[1] == 3 and not marked.all():
-        run[~marked] = _runs(subject[~marked], shown[~marked], question[~marked])
-    if not marked.any() and (run == own).all():
-        return Actions(own, question, "")
-    action = row_numbers(np.column_stack([marked, subject * marked, np.where(marked, trial, run)]))
+    own = np.arange(len(shown))
+    subject, trial = (
+        pd.factorize(judgments.get(name, pd.Series(index=judgments.index)), sort=True)[0]
+        for name in ("subject", "trial")
+    )
+    occasion, action, reasons = row_numbers(np.column_stack([subject, trial])), own, []
+    marked = (trial >= 0) & (len(np.unique(trial)) > 1)
+    if marked.any() and _have_items_in_common(occasion[marked], shown[marked]):
+        action = np.where(marked, len(own) + occasion, own)
+        reasons.append("with the same `trial`")
+    if anchored and shown.shape[1] == 3 and (rest := action == own).any():
+        about = row_numbers(np.column_stack([occasion, shown[:, 0]]))
+        if _look_derived(about[rest], shown[rest]):
+            action = np.where(rest, 2 * len(own) + about, action)
+            reasons.append("about one anchor")
+    action = np.unique(action, return_inverse=True)[1]
     several = _varies_within(action, question)
     if not several.any():
         return Actions(own, question, "")
@@ -53,13 +59,12 @@ def find_actions(
     np.add.at(sets, entries // size, marks[entries % size])
     key = np.select([~several, one_anchor], [question, sets[action] + shown[:, 0]], action)
     unit = pd.MultiIndex.from_arrays([several * (1 + one_anchor), key]).factorize(sort=True)[0]
-    ways = {"with the same `trial`": marked, "in a run about one anchor": ~marked}
-    how = " or ".join(way for way, rows in ways.items() if (several & rows).any())
     whose = "One subject's rows" if "subject" in judgments else "Rows"
     words = (
-        f"{whose} {how} were taken for one trial: {several.sum():,} rows became "
-        f"{len(np.unique(action[several])):,} trials. Each stays in one fold, and counts once in "
-        "every interval. A `trial` column says which rows belong together."
+        f"{whose} {' or '.join(reasons)} look like parts of one action, such as a ranking, so "
+        f"{several.sum():,} rows were put in {len(np.unique(action[several])):,} groups. A group "
+        "stays in one fold, and counts once in every interval. If each row is a separate answer, "
+        "give each its own number in a `trial` column."
     )
     return Actions(np.where(several, len(own) + action, own), unit, words)
 
@@ -84,37 +89,58 @@ def on_cycles(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     return np.asarray(component[start] == component[end])
 
 
-def _runs(subject: np.ndarray, shown: np.ndarray, question: np.ndarray) -> np.ndarray:
-    """A number for each row, shared by a run of one subject's rows that looks like one action.
+def _ordered_pairs(keys: np.ndarray) -> float:
+    """How many ordered pairs of different entries have the same key."""
+    counts = np.unique(keys, return_counts=True)[1].astype(float)
+    return float(counts @ (counts - 1))
 
-    In a ranking or a move, most rows share an option with the one before. In a sample from labels,
-    no option is both closer and farther. A file that is merely sorted by anchor shows neither.
+
+def _have_items_in_common(group: np.ndarray, shown: np.ndarray) -> bool:
+    """Whether two rows of one group share clearly more items than any two rows do.
+
+    The rows of one action do. Those that share a counter, which restarts in each block, do not.
     """
-    own, (anchor, closer, farther) = np.arange(len(shown)), shown.T
-    continues = np.append(False, (np.diff(subject) == 0) & (np.diff(anchor) == 0))
-    moves_on = np.append(True, np.diff(question) != 0)  # one question's votes may fill two rows
-    run, links = np.cumsum(~continues) - 1, continues & moves_on
-    luck = min(0.5, ((np.bincount(anchor) / len(own)) ** 2).sum())
-    steps = np.bincount(run, links)
-    in_runs = links.sum() > (luck + CLEARLY_IN_RUNS * (1 - luck)) * moves_on.sum()
-    if not (candidate := steps >= (1 if in_runs else LONG_RUN - 1)).any():
-        return own
+    if not (pairs := _ordered_pairs(group)):
+        return False
+    within = _ordered_pairs(group[:, None] * (shown.max() + 1) + shown) / pairs
+    overall = _ordered_pairs(shown) / (len(shown) * (len(shown) - 1))
+    return within - overall > SHARED_ITEMS * (shown.shape[1] - overall)
 
-    options = shown[:, 1:]
-    overlaps = (options[:, :, None] == np.roll(options, 1, axis=0)[:, None]).any(axis=(1, 2))
-    near, far = (run * (shown.max() + 1) + option for option in (closer, farther))
-    chained = np.bincount(run, links & overlaps) > steps / 2
-    two_sided = np.bincount(run, np.isin(near, far)) == 0
-    contradictory = np.bincount(run, on_cycles(near, far)) > 0
-    long = contradictory & (np.bincount(run) > len(own) / BLOCKS)
-    block = np.where(long[run], own * BLOCKS // len(own), 0)
-    # A short run can look like either by luck, so the other runs must bear it out.
-    repeats = 2 * len(own) - len(np.unique(near)) - len(np.unique(far))
-    are_long = np.median(steps[candidate]) >= LONG_RUN - 1
-    two_sided &= two_sided[candidate].mean() > 0.95 and (are_long or repeats >= LONG_RUN)
-    chained &= (chained[candidate].mean() > 0.5) | (steps >= LONG_RUN - 1)
-    grouped = (candidate & (chained | two_sided))[run]
-    return row_numbers(np.column_stack([run, np.where(grouped, block, own)]))
+
+def _look_derived(group: np.ndarray, shown: np.ndarray) -> bool:
+    """Whether the triplets in each group, which share an anchor, may come from larger actions.
+
+    A group is a directed graph, with an edge from each closer option to the farther one. Separate
+    questions scatter its edges, and people contradict themselves now and then.
+    """
+    group = np.unique(group, return_inverse=True)[1]
+    nodes = row_numbers(np.column_stack([group.repeat(2), shown[:, 1:].ravel()])).reshape(-1, 2)
+    _, first, repeats = np.unique(
+        row_numbers(np.sort(nodes)), return_index=True, return_counts=True
+    )
+    rows, squares = np.bincount(group).astype(float), np.bincount(group[first], repeats**2)
+
+    # 1. Options recur under one anchor more often than their popularity explains.
+    popularity = np.bincount(shown[:, 1:].ravel(), minlength=shown.max() + 1).astype(float)
+    of_anchor = np.zeros(len(rows))
+    of_anchor[group] = popularity[shown[:, 0]]
+    options = (popularity.sum() - of_anchor) ** 2 / (popularity @ popularity - of_anchor**2)
+    chance = np.minimum(4 / (options + 1), 1)  # that two different questions share an option
+    recurrences = float((np.bincount(nodes.ravel()) ** 2).sum() - 2 * squares.sum())
+    variance = 2 * chance @ (squares**2 - np.bincount(group[first], repeats.astype(float) ** 4))
+    if recurrences - chance @ (rows**2 - squares) > STANDARD_ERRORS * np.sqrt(variance + 4):
+        return True
+
+    # 2. Every question is there several times, as when several people rank all the items.
+    if len(first) > 0.9 * (options * (options - 1) / 2).sum() and len(group) > 1.5 * len(first):
+        return True
+
+    # 3. No answer contradicts the others, though many could: by a cycle, or by a change of sides.
+    closer, farther = nodes.T
+    graph = sparse.csr_array((np.ones(len(nodes)), (closer, farther)), shape=(nodes.max() + 1,) * 2)
+    loops = len(first) - graph.shape[0] + connected_components(graph, directed=False)[0]
+    chances = loops if np.isin(closer, farther).any() else _ordered_pairs(nodes[first]) / 2
+    return bool(chances >= MISSED_CHANCES and not on_cycles(closer, farther).any())
 
 
 def _varies_within(group: np.ndarray, values: np.ndarray) -> np.ndarray:

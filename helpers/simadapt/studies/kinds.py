@@ -6,57 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simadapt.likelihoods import Likelihood, PlackettLuce, RatingScales
+from simadapt.likelihoods import Likelihood, RatingScales
 from simadapt.reading.layouts import ITEMS, TRIPLE, VOTES
 from simadapt.studies.actions import find_actions, row_numbers
-from simadapt.studies.trials import Trials
+from simadapt.studies.trials import Columns, Kind, Trials
 
 MOST_COMPARISONS = 500_000  # that models are scored on; any more are sampled
-STAR, FEWEST_STARS = 8, 20  # rated pairs with an item in common, which constraints are made from
-Columns = dict[str, Any]
-
-
-class Kind:
-    """What all kinds share, and what holds for the two that are about three items."""
-
-    pairs: Sequence[tuple[int, int]]  # columns of `positions`; the pair that was chosen comes first
-    anchored = True
-    chance = 1 / 2  # the share of comparisons that a guess gets right
-    units, scored = "triplets", "votes"  # in the report's sentences
-    likelihood_in_words = (
-        "An answer's probability was a softmax over the negative distances of the pairs on offer."
-    )
-    score_in_words = "Accuracy is the share of votes predicted."
-    if_reversed = 'If people chose the less similar, put answer_is = "farther" under [judgments].'
-
-    def read(self, judgments: pd.DataFrame, ids: pd.Index) -> Columns:
-        """The trials' row, positions and votes, and their answer and places if they have any."""
-        raise NotImplementedError
-
-    def questions(self, shown: np.ndarray) -> np.ndarray:
-        """A number for each trial, shared by those that must not be split between folds."""
-        return row_numbers(np.sort(shown, axis=1))
-
-    def leads(self, distances: np.ndarray) -> np.ndarray:
-        """From trials x pairs, perhaps x facets."""
-        return distances[:, 1:] - distances[:, :1]
-
-    def likelihood(self, trials: Trials) -> Likelihood:
-        return PlackettLuce(trials.votes, trials.answer)
-
-    def fit(self, trials: Trials, learner: Any) -> Any:
-        return learner.fit(trials.X, sample_weight=trials.votes, groups=trials.unit)
-
-    def comparisons(self, trials: Trials, blocks: np.ndarray | None) -> Trials:
-        return trials
-
-    def answers(self, trials: Trials) -> Trials:
-        """Comparisons that each lie within one unit, so that they can be split into folds."""
-        return trials
-
-    def in_words(self, ids: Sequence[Any]) -> str:
-        """One comparison, from the ids of its positions."""
-        return f"{ids[1]} is closer to {ids[0]} than {ids[2]} is"
+GROUP_SIZE, FEWEST_GROUPS = 8, 20  # of the rated pairs that constraints are made from
+FEWEST_NEIGHBOURS = 4  # of a rating, that share an item with it, to be scored against those alone
 
 
 class OddOneOut(Kind):
@@ -89,6 +46,16 @@ class Closer(Kind):
             chosen = judgments.position.to_numpy()[columns["row"]]
             columns["places"] = np.select([chosen[:, None] == k for k in (0, 1)], PLACES, -1)
         return columns
+
+
+class CloserPair(Kind):
+    """Of two pairs that need not share an item, the first is the closer."""
+
+    pairs = ((0, 1), (2, 3))
+    anchored = False
+
+    def in_words(self, ids: Sequence[Any]) -> str:
+        return f"{ids[0]} and {ids[1]} are closer than {ids[2]} and {ids[3]}"
 
 
 class _Compound(Kind):
@@ -188,54 +155,54 @@ class Rating(_Compound):
 
     def _compare(self, trials: Trials, blocks: np.ndarray | None, most: float) -> Trials:
         """Two ratings by one subject are compared if they differ and have an item in common."""
-        subject = np.zeros(len(trials), int)
-        if trials.subject is not None:
-            subject = pd.factorize(trials.subject)[0]
-        # Each rating is listed under both of its items, in random order within a list.
-        entries = np.random.default_rng(0).permutation(2 * len(trials))
-        keys = np.column_stack([subject, subject if blocks is None else blocks])[entries // 2]
-        lists = row_numbers(np.column_stack([keys, trials.positions.ravel()[entries]]))
-        entries, lists = entries[np.argsort(lists, kind="stable")], np.sort(lists)
-        found, room = [np.empty((2, 0), int)], most
-        for shift in range(1, np.bincount(lists).max()):
-            same = np.flatnonzero(lists[shift:] == lists[:-shift])
-            found.append(np.array([entries[same], entries[same + shift]]))
-            if (room := room - len(same)) <= 0:
-                break
-        both = np.hstack(found)
-        if room < 0:
-            both = both[:, np.random.default_rng(0).random(both.shape[1]) < most / both.shape[1]]
-        ratings, others = trials.answer[both // 2], trials.positions.ravel()[both ^ 1]
-        both = np.where(ratings[0] < ratings[1], both, both[::-1])
-        near, far = both[:, (ratings[0] != ratings[1]) & (others[0] != others[1])]
-        shown = [trials.positions.ravel()[entry] for entry in (near, near ^ 1, far ^ 1)]
-        near, far = near // 2, far // 2
-        X = None if trials.X is None else trials.X[far, 0] - trials.X[near, 0]
-        # All of a subject's ratings lie on one scale, and so are consistent like one action.
-        return _compared(trials, near, shown, X).changed(
-            id=subject[near],
-            votes=np.minimum(trials.votes[near], trials.votes[far]),
-            other_unit=trials.unit[far],
-        )
+        subject = _subject_numbers(trials)
+        # Each rating is listed under both of its items.
+        keys = np.column_stack([subject, subject if blocks is None else blocks]).repeat(2, axis=0)
+        items = trials.positions.ravel()
+        both = _pairs_within(np.column_stack([keys, items]), trials.answer.repeat(2), most)
+        near, far = both[:, items[both[0] ^ 1] != items[both[1] ^ 1]]
+        shown = [items[entry] for entry in (near, near ^ 1, far ^ 1)]
+        return _compared_ratings(trials, near // 2, far // 2, shown, subject)
 
     def answers(self, trials: Trials) -> Trials:
-        """Each pair is dealt to one of its items, and compared only within a hand of a few pairs.
+        """Convert ratings to triplets, a few for each rating.
 
-        A hand is the unit, so a pair stays whole. There are a few comparisons for each rating.
+        Pairs that share an item are put in small groups and compared only within their group. The
+        group is the unit, so that no rating is in two folds.
         """
         _, first, pair = np.unique(trials.unit, return_index=True, return_inverse=True)
         rng, ends = np.random.default_rng(0), np.sort(trials.positions[first], axis=1)
         centre = ends[np.arange(len(ends)), rng.integers(2, size=len(ends))]
-        dealt = pd.Series(centre).sample(frac=1, random_state=rng)
-        turn = dealt.groupby(dealt).cumcount().sort_index().to_numpy()
-        size = np.clip(len(ends) // FEWEST_STARS, 2, STAR)
-        hand = row_numbers(np.column_stack([centre, turn // size]))[pair]
-        compared = self._compare(trials.changed(unit=hand), hand, np.inf)
+        if trials.fold is not None:
+            centre = row_numbers(np.column_stack([centre, trials.fold[first]]))
+        shuffled = pd.Series(centre).sample(frac=1, random_state=rng)
+        place = shuffled.groupby(shuffled).cumcount().sort_index().to_numpy()
+        size = np.clip(len(ends) // FEWEST_GROUPS, 2, GROUP_SIZE)
+        group = row_numbers(np.column_stack([centre, place // size]))[pair]
+        compared = self._compare(trials.changed(unit=group), group, np.inf)
         unit = np.unique(compared.unit, return_inverse=True)[1]
         return compared.changed(unit=unit, other_unit=None)
 
 
+class SeparateRating(Rating):
+    """Ratings of pairs that seldom share an item, as in benchmarks of sentence similarity."""
+
+    score_in_words = (
+        "Accuracy is the share of pairs of unequal ratings on one scale, both held out, that are "
+        "put in the right order."
+    )
+
+    def comparisons(self, trials: Trials, blocks: np.ndarray | None) -> Trials:
+        scale = RatingScales(trials.votes, trials.answer, trials.subject).scale
+        keys = np.column_stack([scale, scale if blocks is None else blocks])
+        both = _pairs_within(keys, trials.answer, min(MOST_COMPARISONS, 50 * len(trials)))
+        near, far = both[:, trials.unit[both[0]] != trials.unit[both[1]]]
+        shown = [*trials.positions[near].T, *trials.positions[far].T]
+        return _compared_ratings(trials, near, far, shown, scale).changed(kind=CLOSER_PAIR)
+
+
 ODD_ONE_OUT, CLOSER, RATING = OddOneOut(), Closer(), Rating()
+CLOSER_PAIR, SEPARATE_RATING = CloserPair(), SeparateRating()
 PLACES = [np.array([0, 1]), np.array([1, 0])]  # of the closer and the farther of two options
 
 
@@ -258,14 +225,63 @@ def read_trials(judgments: pd.DataFrame, ids: pd.Index) -> Trials:
     """The trials that have a vote, with their items as positions in `ids`, and with no X."""
     kind = kind_of(judgments)
     columns = kind.read(judgments, ids)
-    given = judgments.filter(["subject", "trial"]).iloc[_some(columns["row"])]
+    given = judgments.filter(["subject", "trial", "fold"]).iloc[_some(columns["row"])]
     # By id and not by position, so that the order of the table of items changes no fold.
     shown = pd.factorize(ids.to_numpy(), sort=True)[0][columns["positions"]]
     if kind is RATING:  # a pair stays whole, whatever else was on the screen with it
         given = given.drop(columns="trial", errors="ignore")
     actions = find_actions(given, shown, kind.questions(shown), anchored=kind.anchored)
     subject = given.subject.to_numpy() if "subject" in given else None
-    return Trials(kind, subject=subject, **columns, **actions._asdict())
+    fold = pd.factorize(given.fold, sort=True)[0] if "fold" in given else None
+    trials = Trials(kind, subject=subject, fold=fold, **columns, **actions._asdict())
+    if kind is RATING and _neighbours(trials) < FEWEST_NEIGHBOURS:
+        trials.kind = SEPARATE_RATING
+    return trials
+
+
+def _subject_numbers(trials: Trials) -> np.ndarray:
+    return np.zeros(len(trials), int) if trials.subject is None else pd.factorize(trials.subject)[0]
+
+
+def _neighbours(ratings: Trials) -> float:
+    """The mean number of other pairs, rated by the same subject, that share an item with a pair."""
+    rated = np.column_stack([_subject_numbers(ratings), np.sort(ratings.positions)])
+    rated = rated[np.unique(row_numbers(rated), return_index=True)[1]]
+    counts = np.bincount(row_numbers(np.vstack([rated[:, [0, 1]], rated[:, [0, 2]]])))
+    return float(counts @ (counts - 1) / len(rated))
+
+
+def _pairs_within(keys: np.ndarray, ratings: np.ndarray, most: float) -> np.ndarray:
+    """Pairs of rows with equal keys and unequal ratings, the lower rating first: 2 x pairs.
+
+    If there are more than `most`, they are sampled.
+    """
+    entries = np.random.default_rng(0).permutation(len(keys))
+    lists = row_numbers(keys[entries])
+    entries, lists = entries[np.argsort(lists, kind="stable")], np.sort(lists)
+    found, room = [np.empty((2, 0), int)], most
+    for shift in range(1, np.bincount(lists).max()):
+        same = np.flatnonzero(lists[shift:] == lists[:-shift])
+        found.append(np.array([entries[same], entries[same + shift]]))
+        if (room := room - len(same)) <= 0:
+            break
+    both = np.hstack(found)
+    if room < 0:
+        both = both[:, np.random.default_rng(0).random(both.shape[1]) < most / both.shape[1]]
+    first, second = ratings[both]
+    return np.where(first < second, both, both[::-1])[:, first != second]
+
+
+def _compared_ratings(
+    trials: Trials, near: np.ndarray, far: np.ndarray, shown: list[np.ndarray], scale: np.ndarray
+) -> Trials:
+    X = None if trials.X is None else trials.X[far, 0] - trials.X[near, 0]
+    # The ratings on one scale are consistent with each other, like the rows of one action.
+    return _compared(trials, near, shown, X).changed(
+        id=scale[near],
+        votes=np.minimum(trials.votes[near], trials.votes[far]),
+        other_unit=trials.unit[far],
+    )
 
 
 def _compared(trials: Trials, trial: np.ndarray, shown: list[np.ndarray], X: Any) -> Trials:

@@ -2,28 +2,95 @@
 
 A trial is one action of one person. Its kind knows which pairs of items it offers, how probable an
 answer is, how a model is scored on it and what must stay together in a fold. Nothing else asks
-which kind it has. The kinds are in `_kinds`.
+which kind it has. The kinds are in `kinds`.
 """
 
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from sklearn.model_selection import GroupKFold
 
-from simadapt.likelihoods import Likelihood, apart, chunks
+from simadapt.likelihoods import Likelihood, PlackettLuce, apart, chunks
+from simadapt.studies.actions import row_numbers
 from simadapt.studies.facets import Facet, facet_distances
-
-if TYPE_CHECKING:
-    from simadapt.studies.kinds import Kind
 
 SPLIT_FOLDS = 5
 FACETS_AT_ONCE = 8  # bounds the memory beside X
+Columns = dict[str, Any]
+
+
+def random_places(groups: np.ndarray, seed: Any) -> np.ndarray:
+    """For each row, its group's place in a random order of the groups, from 0."""
+    distinct, codes = np.unique(groups, return_inverse=True)
+    return np.random.default_rng(seed).permutation(len(distinct))[codes]
+
+
+def random_folds(groups: np.ndarray, folds: int, seed: Any) -> np.ndarray:
+    """Deal whole groups into folds at random.
+
+    Parameters
+    ----------
+    groups : array of shape (rows,)
+        Rows with the same value, such as the constraints of one triplet, stay together.
+    folds : int
+    seed : int
+
+    Returns
+    -------
+    array of shape (rows,) : each row's fold, from 0.
+    """
+    places = random_places(groups, seed)
+    if (count := places.max(initial=-1) + 1) < folds:
+        raise ValueError(f"{folds} folds need {folds} triplets or more; there are {count}.")
+    return places % folds
+
+
+class Kind:
+    """What all kinds share, and what holds for the two that are about three items."""
+
+    pairs: Sequence[tuple[int, int]]  # columns of `positions`; the pair that was chosen comes first
+    anchored = True
+    chance = 1 / 2  # the share of comparisons that a guess gets right
+    units, scored = "triplets", "votes"  # in the report's sentences
+    likelihood_in_words = (
+        "An answer's probability was a softmax over the negative distances of the pairs on offer."
+    )
+    score_in_words = "Accuracy is the share of votes predicted."
+    if_reversed = 'If people chose the less similar, put answer_is = "farther" under [judgments].'
+
+    def read(self, judgments: pd.DataFrame, ids: pd.Index) -> Columns:
+        """The trials' row, positions and votes, and their answer and places if they have any."""
+        raise NotImplementedError
+
+    def questions(self, shown: np.ndarray) -> np.ndarray:
+        """A number for each trial, shared by those that must not be split between folds."""
+        return row_numbers(np.sort(shown, axis=1))
+
+    def leads(self, distances: np.ndarray) -> np.ndarray:
+        """From trials x pairs, perhaps x facets."""
+        return distances[:, 1:] - distances[:, :1]
+
+    def likelihood(self, trials: "Trials") -> Likelihood:
+        return PlackettLuce(trials.votes, trials.answer)
+
+    def fit(self, trials: "Trials", learner: Any) -> Any:
+        return learner.fit(trials.X, sample_weight=trials.votes, groups=trials.unit)
+
+    def comparisons(self, trials: "Trials", blocks: np.ndarray | None) -> "Trials":
+        return trials
+
+    def answers(self, trials: "Trials") -> "Trials":
+        """Comparisons that each lie within one unit, so that they can be split into folds."""
+        return trials
+
+    def in_words(self, ids: Sequence[Any]) -> str:
+        """One comparison, from the ids of its positions."""
+        return f"{ids[1]} is closer to {ids[0]} than {ids[2]} is"
 
 
 @dataclass(eq=False)
@@ -50,16 +117,18 @@ class Trials:
     places : array of shape (trials, pairs on offer)
         Where on the screen the answer for each pair was, from 0; -1 if that is not known.
     X : array of shape (trials, leads, facets)
-        Each facet's part in the leads (see `_likelihoods`).
+        Each facet's part in the leads (see `likelihoods`).
     head_start : array of shape (trials, leads)
         Leads that an embedding adds to.
     other_unit : array
         A comparison of two ratings belongs to the units of both.
+    fold : array
+        From the judgments' column `fold`, numbered from 0.
     grouping : str
         How rows were gathered into actions, in words; empty if each is its own.
     """
 
-    kind: "Kind"
+    kind: Kind
     positions: Any
     votes: np.ndarray
     unit: np.ndarray
@@ -71,6 +140,7 @@ class Trials:
     X: Any = None
     head_start: Any = None
     other_unit: Any = None
+    fold: Any = None
     grouping: str = ""
 
     def __len__(self) -> int:
@@ -87,9 +157,7 @@ class Trials:
 
     def require_some(self) -> None:
         if not len(self):
-            raise ValueError(
-                "Nothing to score: no two of a subject's ratings have an item in common."
-            )
+            raise ValueError("Nothing to score: no two of a subject's ratings can be compared.")
 
     def likelihood(self) -> Likelihood:
         return self.kind.likelihood(self)
@@ -152,11 +220,25 @@ class Trials:
         head_start = 0 if self.head_start is None else self.head_start
         return self.votes * self.likelihood().losses(head_start + self.gaps(coordinates))
 
+    def folds(self, count: int, seed: int) -> np.ndarray:
+        """Each trial's fold, from 0: the study's own, or else one of `count` random ones.
+
+        No unit is in two folds. The study's own folds may be more or fewer than `count`.
+        """
+        if self.fold is None:
+            return random_folds(self.unit, count, seed)
+        if (divided := pd.Series(self.fold).groupby(self.unit).nunique() > 1).any():
+            raise ValueError(
+                f"The column `fold` divides {divided.sum():,} of the {self.kind.units} between "
+                "folds, so models would be tested on what they were trained on. Give all rows "
+                f"about the same items one fold, or remove the column. {self.grouping}".strip()
+            )
+        return np.unique(self.fold, return_inverse=True)[1]
+
     def split(self, seed: int, fold: int = 0) -> tuple[Self, Self]:
         """Four fifths to train on and one fifth to test on, which share no unit."""
-        folds = GroupKFold(SPLIT_FOLDS, shuffle=True, random_state=seed)
-        train, test = list(folds.split(self.unit, groups=self.unit))[fold]
-        return self[train], self[test]
+        held = random_folds(self.unit, SPLIT_FOLDS, seed) == fold
+        return self[~held], self[held]
 
     def by_subject(self) -> dict[Any, np.ndarray]:
         """The positions of each subject's trials, in the order of the subjects' names."""

@@ -41,7 +41,7 @@ def test_rectangles_are_outlines_labelled_by_their_shape(dataset):
 
 @pytest.mark.real_data
 def test_regenerated_rectangles_are_distributed_like_the_real_ones():
-    real = boxes(load_images("rectangles", "train").pixels)
+    real = boxes(load_images("rectangles", "train").features)
     made = boxes(images_generated.rectangles(10000, np.random.default_rng(0))[0])
     for measure in [*np.eye(4), [1, 0, 1, 0], [0, 1, 0, 1], [0, 0, 1, 1], [0, 0, 1, -1]]:
         assert stats.ks_2samp(measure @ real, measure @ made).pvalue > 0.01
@@ -83,16 +83,16 @@ def test_regenerated_sets_are_seeded_and_balanced(dataset):
     assert "regenerated" in name
     assert pixels.dtype == np.float32 and 0 <= pixels.min() < pixels.max() <= 1
     assert 0.4 < labels.mean() < 0.6
-    assert np.array_equal(pixels, load_images(dataset, "train", 400, seed=5).pixels)
-    assert not np.array_equal(pixels, load_images(dataset, "train", 400, seed=6).pixels)
-    assert not np.array_equal(pixels, load_images(dataset, "test", 400, seed=5).pixels)
-    assert load_images(dataset, "train", 1).pixels.shape == (1, 784)
+    assert np.array_equal(pixels, load_images(dataset, "train", 400, seed=5).features)
+    assert not np.array_equal(pixels, load_images(dataset, "train", 400, seed=6).features)
+    assert not np.array_equal(pixels, load_images(dataset, "test", 400, seed=5).features)
+    assert load_images(dataset, "train", 1).features.shape == (1, 784)
 
 
 def test_only_auto_falls_back(empty_cache, monkeypatch, capsys):
     monkeypatch.delenv("SIMADAPT_DATA", raising=False)
     monkeypatch.setenv("SIMADAPT_OFFLINE", "1")
-    assert load_images("auto", "train", 10).dataset == "rectangles-regenerated"
+    assert load_images("auto", "train", 10).name == "rectangles-regenerated"
     assert "NOTICE" in capsys.readouterr().out
     with pytest.raises(DataUnavailable):
         load_images("rectangles", "train")

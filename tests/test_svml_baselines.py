@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import load_wine
 from sklearn.preprocessing import scale
 
-from simadapt.svml.neighbour_metrics import itml, itml_metric, lmnn
+from simadapt.svml.neighbour_metrics import fit_itml, fit_lmnn, itml_metric
 
 RECORD = json.loads((Path(__file__).parent / "reference" / "metric_learn.json").read_bytes())
 FEATURES, LABELS = scale(load_wine().data[:, :5]), load_wine().target
@@ -26,11 +26,11 @@ def test_itml_agrees_with_metric_learn():
 
 
 def test_lmnn_agrees_with_metric_learn():
-    L = lmnn(FEATURES, LABELS)
+    L = fit_lmnn(FEATURES, LABELS)
     assert relative_difference(L.T @ L, RECORD["lmnn"]) < 0.01
 
 
-@pytest.mark.parametrize("learn", [itml, lmnn])
+@pytest.mark.parametrize("learn", [fit_itml, fit_lmnn])
 def test_the_informative_column_gets_most_weight_despite_duplicates(learn):
     rows = np.tile(np.random.default_rng(0).normal(size=(80, 3)), (2, 1))
     L = learn(rows, rows[:, 1] > 0)
@@ -39,6 +39,6 @@ def test_the_informative_column_gets_most_weight_despite_duplicates(learn):
 
 def test_impossible_input_is_refused():
     with pytest.raises(ValueError, match="rows that differ"):
-        itml(np.ones((6, 2)), np.arange(6) % 2)
+        fit_itml(np.ones((6, 2)), np.arange(6) % 2)
     with pytest.raises(ValueError, match="in every class"):
-        lmnn(np.eye(6), np.arange(6) % 2)
+        fit_lmnn(np.eye(6), np.arange(6) % 2)

@@ -1,21 +1,27 @@
 import re
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 from sklearn.datasets import make_blobs
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
-from simadapt.course.experiment import stored_table
 from simadapt.datasets.download import DataUnavailable
-from simadapt.datasets.uci import BUNDLED_SETS, RARE_CLASS_SETS, load_labelled
-from simadapt.experiments.svml import _contestants as svml_two_step
-from simadapt.experiments.svml._benchmark import METHODS, compare, overall, run_benchmark, summarise
-from simadapt.experiments.svml._contestants import CONTESTANTS, PARTS, STRENGTH, contest, talk_svml
-from simadapt.experiments.svml._problems import GENERATORS, load_problem
-from simadapt.experiments.svml._protocol import scaled_split, split_numbers
+from simadapt.datasets.uci import BUNDLED_SETS, LabelledData, load_labelled
 from simadapt.files import course_folder
+from simadapt.svml import SVML, benchmark
+from simadapt.svml.benchmark import (
+    MetricFirst,
+    grid_search,
+    has_rare_class,
+    load_problem,
+    scaled_split,
+    score_method,
+    split_seeds,
+)
 
 
 @pytest.mark.real_data
@@ -52,11 +58,10 @@ def test_only_auto_falls_back(empty_cache, monkeypatch, capsys):
         load_labelled("kredit")
 
 
-def test_bundled_and_generated_problems_have_two_classes():
-    problems = [load_labelled(name)[1:] for name in BUNDLED_SETS]
-    for features, labels in problems + [make(50, 0) for make in GENERATORS.values()]:
-        assert len(features) == len(labels)
-        assert set(labels) == {-1, 1}
+@pytest.mark.parametrize("name", BUNDLED_SETS)
+def test_bundled_problems_have_two_classes(name):
+    _, features, labels = load_labelled(name)
+    assert len(features) == len(labels) and set(labels) == {-1, 1}
 
 
 def test_scaling_is_fitted_on_training_rows_only():
@@ -67,47 +72,33 @@ def test_scaling_is_fitted_on_training_rows_only():
     assert np.abs(split.test.mean(axis=0)).max() > 0.05
 
 
-def test_a_subsampled_baseline_says_so(monkeypatch):
-    _, features, labels = load_labelled("iris")
-    assert not svml_two_step.two_step("iris", features, labels, 0, "Euclidean").subsampled.any()
-    monkeypatch.setattr(svml_two_step, "MAX_ROWS", 90)
-    assert svml_two_step.two_step("iris", features, labels, 0, "Euclidean").subsampled.all()
+def test_a_method_is_scored_as_by_a_scikit_learn_pipeline():
+    problem = load_labelled("progression")
+    train, test, labels, answers = train_test_split(
+        *problem[1:], test_size=0.2, stratify=problem.labels, random_state=4
+    )
+    accuracy = make_pipeline(StandardScaler(), SVC()).fit(train, labels).score(test, answers)
+    error = score_method(problem, 4, "SVC", SVC())["error_percent"].item()
+    assert error == pytest.approx(100 * (1 - accuracy))
 
 
-def test_every_method_runs_on_a_bundled_set(empty_cache):
-    results = run_benchmark({"iris": 1}, n_jobs=1)
-    assert sorted(results["method"]) == sorted(METHODS)
-    assert results["error_percent"].max() < 20
+def test_a_metric_comes_from_the_first_rows_and_its_size_does_not_matter(monkeypatch):
+    monkeypatch.setattr(benchmark, "METRIC_ROWS", 90)
+    split, sizes = scaled_split(*load_labelled("wine")[1:], 0), []
 
+    def learn_metric(features, labels):
+        sizes.append(len(features))
+        return 1000 * np.eye(13)
 
-def test_summary_finds_a_planted_difference_that_unpaired_intervals_hide():
-    rng = np.random.default_rng(0)
-    rows = [
-        ("planted", split, method, luck + rng.normal(0, 0.1) - (method == "SVML full"), 8.0, False)
-        for split, luck in enumerate(rng.normal(20, 5, size=30))
-        for method in METHODS
-    ]
-    columns = ["dataset", "split", "method", "error_percent", "cpu_seconds", "subsampled"]
-    results = pd.DataFrame(rows, columns=columns)
-    results.loc[results["method"] == "SVML full", "cpu_seconds"] = 2.0
-    summary = summarise(results).set_index("method")
-    full = summary.loc["SVML full"]
-    assert -1.2 < full["difference_low"] < -1 < full["difference_high"] < -0.8
-    assert full["error_high"] > summary.loc["SVM 5-fold", "error_percent"]
-    assert full["times_faster"] == 4
-    assert list(summary.index[summary["p_against_best"] > 0.05]) == ["SVML full"]
-
-
-def test_stored_summaries_follow_from_the_stored_splits():
-    summary = summarise(stored_table("svml_splits"))
-    for name, table in ("svml_summary", summary), ("svml_overall", overall(summary)):
-        pd.testing.assert_frame_equal(stored_table(name), table, atol=1e-3, rtol=1e-3)
+    model = MetricFirst(learn_metric, grid_search(13, 1, 0)).fit(*split[:2])
+    assert sizes == [90] and model.classifier_.shape_fit_ == split.train.shape
+    assert np.mean(model.predict(split.test) == split.test_labels) > 0.9
 
 
 def test_seeds_share_no_split_and_more_splits_extend_fewer():
-    numbers = [split_numbers(seed, 200) for seed in range(40)]
+    numbers = [split_seeds(seed, 200) for seed in range(40)]
     assert len(np.unique(numbers)) == 40 * 200
-    assert split_numbers(7, 3) == numbers[7][:3] and split_numbers(7, 1) == [7]
+    assert split_seeds(7, 3) == numbers[7][:3] and split_seeds(7, 1) == [7]
 
 
 @pytest.mark.real_data
@@ -130,73 +121,23 @@ def test_the_further_tables_have_their_sizes(name, shape, positives):
     _, features, labels = load_labelled(name)
     assert features.shape == shape and np.isfinite(features).all()
     assert (labels == 1).sum() == positives
-    assert (positives / shape[0] < 0.05) == (name in RARE_CLASS_SETS)
+    assert has_rare_class(labels) == (name in ("oil-spill", "mammography"))
 
 
-@pytest.mark.parametrize("method", CONTESTANTS)
-def test_every_contestant_finds_a_rare_class_when_judged_by_balanced_error(method):
-    features, labels = make_blobs([460, 40], centers=[[0, 0], [2.5, 2.5]], random_state=0)
-    row = contest("blobs", features, labels, 0, method, balanced=True, max_rows=200).iloc[0]
-    assert row["training_rows"] == 200 and row["error_percent"] < 20
+@pytest.mark.parametrize(
+    "model", [SVML(random_state=0), SVC(), grid_search(2, 3, 0)], ids=["SVML", "SVC", "search"]
+)
+def test_a_rare_class_is_weighted_in_training_and_tuning(model):
+    features, labels = make_blobs([960, 40], centers=[[0, 0], [2, 2]], random_state=0)
+    row = score_method(LabelledData("blobs", features, labels), 0, "any", model, max_rows=300)
+    assert row["training_rows"].item() == 300 and row["error_percent"].item() < 15
 
 
-def test_balanced_error_counts_both_classes_alike():
-    labels = np.arange(100) < 10
-    plain, balanced = (
-        contest("constant", np.ones((100, 2)), labels, 0, "SVML no steps", flag) for flag in (0, 1)
-    )
-    assert plain["error_percent"].item() == pytest.approx(10)
-    assert balanced["error_percent"].item() == pytest.approx(50)
-
-
-def test_the_talks_algorithm_learns_from_one_split_and_stops_early():
-    features, labels = GENERATORS["xor"](1400, 0, 4)
-    model = talk_svml(0).fit(features[:400], labels[:400])
-    assert set(model.metric_.diagonal().argsort()[-2:]) == {0, 1}
-    assert model.history_["kept"].idxmax() == model.history_["stopping_loss"].idxmin()
-    _, folds = model._folds(features, labels, np.zeros(1400, bool), np.random.RandomState(0))
-    assert len(folds) == 1
-    assert [len(part) for part in folds[0]] == pytest.approx([700, 467, 233], abs=30)
-
-
-def test_the_talks_settings_are_the_best_on_the_other_problems():
-    errors = stored_table("svml_talk_settings").set_index(["strength", "parts"])["error_percent"]
-    assert errors.idxmin() == (STRENGTH, PARTS)
-
-
-def paired_results(differences):
-    rows = [
-        (dataset, split, method, error)
-        for dataset, values in enumerate(differences)
-        for split, value in enumerate(values)
-        for method, error in (("a", 20 + dataset + value), ("b", 20 + dataset))
-    ]
-    return pd.DataFrame(rows, columns=["dataset", "split", "method", "error_percent"])
-
-
-def test_the_paired_intervals_agree_with_scipy():
-    rng = np.random.default_rng(0)
-    differences = rng.normal(-9, 1, 12), rng.normal(0, 3, 5)
-    row = compare(paired_results(differences), [("a", "b")]).iloc[0]
-    across = stats.ttest_1samp([d.mean() for d in differences], 0).confidence_interval()
-    assert (row["across_low"], row["across_high"]) == pytest.approx(across)
-    # Widened by the correction, two sets make Welch's test of one against minus the other.
-    first, second = (d.mean() + (d - d.mean()) * np.sqrt(1 + len(d) / 4) for d in differences)
-    welch = stats.ttest_ind(first / 2, -second / 2, equal_var=False).confidence_interval()
-    assert (row["low"], row["high"]) == pytest.approx(welch)
-    assert (row["clearly_better"], row["clearly_worse"]) == (1, 0)
-
-
-def test_a_set_with_one_split_leaves_only_the_interval_across_sets():
-    row = compare(paired_results([[1.0, 2.0], [3.0]]), [("a", "b")]).iloc[0]
-    assert np.isnan(row["low"]) and row["across_low"] < row["difference"] == 2.25
-
-
-@pytest.mark.parametrize("name", ["svml_controls", "svml_tables"])
-def test_stored_pairs_follow_from_the_stored_splits(name):
-    experiment = import_module(f"simadapt.experiments.svml.{name}")
-    for table_name, table in experiment.summaries(stored_table(f"{name}_splits")).items():
-        pd.testing.assert_frame_equal(stored_table(table_name), table, atol=1e-3, rtol=1e-3)
+@pytest.mark.parametrize(("n_positive", "error"), [(20, 10), (8, 50)])
+def test_only_a_rare_class_brings_the_balanced_error(n_positive, error):
+    problem = LabelledData("constant", np.ones((200, 2)), np.arange(200) < n_positive)
+    row = score_method(problem, 0, "control", SVML(max_iter=0))
+    assert row["error_percent"].item() == pytest.approx(error)
 
 
 def write_table(path, n_rows, classes):

@@ -10,9 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from svml_problems import moons, noisy_clusters, xor
 
-from simadapt.experiments.svml._problems import moons, survey, xor
-from simadapt.svml import SVML, memory, metrics
+from simadapt.svml import SVML, inputs, objective, svm
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -81,8 +81,8 @@ def test_finds_the_two_features_of_an_xor(metric):
 
 def test_grouped_scales_favour_the_informative_group_and_distances_are_computed_once(monkeypatch):
     features, labels = xor(200, seed=0, n_features=8)
-    calls, measure = [], metrics.squared_distances
-    monkeypatch.setattr(metrics, "squared_distances", lambda *a: calls.append(1) or measure(*a))
+    calls, measure = [], objective.squared_distances
+    monkeypatch.setattr(objective, "squared_distances", lambda *a: calls.append(1) or measure(*a))
     groups = ["signal"] * 2 + ["noise"] * 6
     model = SVML("grouped", feature_groups=groups, random_state=0)
     model.fit(features.astype(np.float32), labels)
@@ -112,7 +112,7 @@ def test_regularisation_holds_the_shape_at_its_start(data):
 
 def test_early_stopping_keeps_the_step_that_did_best_on_its_rows():
     model = SVML(regularisation=0, tol=0, early_stopping=0.3, n_iter_no_change=2, random_state=0)
-    history = model.fit(*survey(200, seed=1)).history_
+    history = model.fit(*noisy_clusters(200, seed=1)).history_
     best = history["stopping_loss"].idxmin()
     assert list(history.index[history["kept"]]) == [best]
     assert model.n_iter_ == best + 2
@@ -241,7 +241,7 @@ def test_bad_parameters_are_refused(data, parameters, message):
 
 
 def test_a_problem_too_large_is_refused_with_the_way_out(monkeypatch):
-    monkeypatch.setattr(memory, "available_bytes", lambda: 8e9)
+    monkeypatch.setattr(inputs, "available_bytes", lambda: 8e9)
     with pytest.raises(ValueError, match="100,000 rows needs up to 160 GB.*landmarks=1000"):
         SVML().fit(*xor(100_000, seed=0, n_features=2))
     with pytest.raises(ValueError, match='metric="diagonal"'):
@@ -252,7 +252,7 @@ def test_prediction_never_holds_the_whole_kernel(data, monkeypatch):
     model = SVML(random_state=0).fit(*data)
     many = np.tile(data[0], (300, 1))
     expected = np.tile(model.decision_function(data[0]), 300)
-    monkeypatch.setattr(metrics, "CHUNK_ENTRIES", 10_000)
+    monkeypatch.setattr(svm, "CHUNK_ENTRIES", 10_000)
     tracemalloc.start()
     decisions = model.decision_function(many)
     peak = tracemalloc.get_traced_memory()[1]

@@ -5,10 +5,15 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from simadapt.experiments.svml._contestants import PlainPenalty
 from simadapt.svml import svm
-from simadapt.svml.metrics import DiagonalMetric, FullMetric, GroupedMetric
-from simadapt.svml.objective import Fold, PenalisedLoss, ValidationLoss
+from simadapt.svml.objective import (
+    DiagonalMetric,
+    Fold,
+    FullMetric,
+    GroupedMetric,
+    PenalisedLoss,
+    ValidationLoss,
+)
 from simadapt.svml.svm import solve_svm
 
 
@@ -101,12 +106,11 @@ def test_gradient_agrees_with_finite_differences(name, problems):
     assert_gradient_is_right(objective)
 
 
-@pytest.mark.parametrize("penalty", [PenalisedLoss, PlainPenalty])
-def test_gradient_with_weights_and_either_penalty(penalty):
+def test_gradient_with_weights():
     rows, y = noisy_problem()
     weights = np.where(y > 0, 4.0, 0.5)
     loss = ValidationLoss(make_metric("full", rows), y[None], FOLDS, 5, weights)
-    assert_gradient_is_right(penalty(loss, 3, 0.01))
+    assert_gradient_is_right(PenalisedLoss(loss, 3, 0.01))
 
 
 def test_a_weight_counts_like_copies_of_the_row():
@@ -120,15 +124,6 @@ def test_a_weight_counts_like_copies_of_the_row():
     repeated = ValidationLoss(make_metric("full", rows[copies]), y[None, copies], [copied], 5)(L, 2)
     for ours, expected in zip(weighted, repeated, strict=True):
         np.testing.assert_allclose(ours, expected, atol=1e-9)
-
-
-def test_the_talks_penalty_is_the_squared_change_of_L():
-    rows, y = noisy_problem()
-    loss = ValidationLoss(make_metric("full", rows), y[None], FOLDS, 5)
-    objective, theta = PlainPenalty(loss, 3, 0.7), np.random.default_rng(0).normal(size=17) / 9
-    L, C = objective.unpack(theta)
-    expected = loss(L, C).loss + 0.7 * np.sum((L - loss.metric.start) ** 2)
-    assert objective(theta)[0] == pytest.approx(expected)
 
 
 def assert_gradient_is_right(objective):

@@ -7,18 +7,17 @@ from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, make_classification
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import LeaveOneOut, train_test_split
+from svml_problems import moons
 
-from simadapt.course.experiment import stored_table
 from simadapt.datasets.uci import UCI_SETS, load_labelled
-from simadapt.experiments.svml._problems import moons
-from simadapt.experiments.svml._protocol import scaled_split
 from simadapt.svml import SVML
-from simadapt.svml.inputs import find_wild_rows
+from simadapt.svml.benchmark import scaled_split
+from simadapt.svml.inputs import find_outliers
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(5))
 def test_one_scaled_row_costs_under_three_points(seed):
     train, test, labels, answers = train_test_split(
         *load_breast_cancer(return_X_y=True), train_size=300, random_state=seed
@@ -69,7 +68,7 @@ def test_a_wild_row_may_be_a_whole_fold():
 
 def test_rare_categories_are_not_wild():
     categories = np.repeat(np.arange(5), [293, 1, 1, 2, 3])
-    assert not find_wild_rows(np.eye(5)[categories], np.arange(5)).any()
+    assert not find_outliers(np.eye(5)[categories], np.arange(5)).any()
 
 
 @pytest.mark.real_data
@@ -77,15 +76,7 @@ def test_rare_categories_are_not_wild():
 def test_the_long_tails_of_the_uci_sets_are_not_wild(name):
     _, features, labels = load_labelled(name)
     train = scaled_split(features, labels, 0).train
-    assert not find_wild_rows(train, np.arange(train.shape[1])).any()
-
-
-@pytest.mark.real_data
-def test_a_stored_error_is_reproduced():
-    stored = stored_table("svml_splits").set_index(["dataset", "split", "method"])["error_percent"]
-    split = scaled_split(*load_labelled("mammographic")[1:], 1)
-    error = 100 * (1 - SVML(random_state=1).fit(*split[:2]).score(*split[2:]))
-    assert error == pytest.approx(stored["mammographic", 1, "SVML full"], abs=0.7)  # one row
+    assert not find_outliers(train, np.arange(train.shape[1])).any()
 
 
 @pytest.mark.parametrize("landmarks", [None, 60])

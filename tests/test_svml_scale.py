@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_iris
+from svml_problems import moons, noisy_clusters, xor
 
-from simadapt.experiments.svml._problems import moons, survey, xor
-from simadapt.svml import SVML, landmarks, memory
-from simadapt.svml.landmarks import solve_on_landmarks
+from simadapt.svml import SVML, inputs, svm
+from simadapt.svml.svm import solve_on_landmarks
 
 
 @pytest.mark.parametrize("C", [0.1, 100])
 def test_the_svm_on_landmarks_agrees_with_cvxpy(C, monkeypatch):
-    monkeypatch.setattr(landmarks, "CHUNK_ROWS", 32)
+    monkeypatch.setattr(svm, "CHUNK_ROWS", 32)
     rows, y = moons(150, seed=0)
     costs = C * np.where(y > 0, 3.0, 1.0)
     K = np.exp(-cdist(rows, rows[:12], "sqeuclidean"))
@@ -27,7 +27,9 @@ def test_the_svm_on_landmarks_agrees_with_cvxpy(C, monkeypatch):
 
 
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
-@pytest.mark.parametrize("data", [survey(150, 3), load_iris(return_X_y=True)], ids=["2", "3"])
+@pytest.mark.parametrize(
+    "data", [noisy_clusters(150, 3), load_iris(return_X_y=True)], ids=["2", "3"]
+)
 def test_with_every_row_a_landmark_it_is_the_exact_svm(data, class_weight):
     exact, primal = (
         SVML(landmarks=m, class_weight=class_weight, random_state=0).fit(*data) for m in (None, 999)
@@ -55,7 +57,7 @@ def test_landmarks_learn_from_all_rows_within_the_memory_that_the_guard_expects(
     model.fit(features[2000:], labels[2000:])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    expected = 8 * (landmarks.numbers_held(40_000, 150) + 3 * features.size)
+    expected = 8 * (svm.landmark_memory(40_000, 150) + 3 * features.size)
     assert peak < expected < 8 * 40_000 * 150  # the last is the whole kernel
     assert len(model.support_) == 150
     on_a_sample = SVML(random_state=0).fit(features[2000:2200], labels[2000:2200])
@@ -84,10 +86,10 @@ def test_the_tightest_cgroup_limit_counts(own, files, limit_gb, tmp_path, monkey
         (tmp_path / name).write_text(f"{gb if gb == 'max' else int(gb * 1e9)}\n", "utf-8")
     if own:
         (tmp_path / "cgroup").write_text(own + "\n", "utf-8")
-    monkeypatch.setattr(memory, "CGROUP_ROOT", tmp_path)
-    monkeypatch.setattr(memory, "OWN_CGROUPS", tmp_path / "cgroup")
-    machine = memory.psutil.virtual_memory()._replace(available=50e9)
-    monkeypatch.setattr(memory.psutil, "virtual_memory", lambda: machine)
-    held = memory.psutil.Process().memory_info().rss
+    monkeypatch.setattr(inputs, "CGROUP_ROOT", tmp_path)
+    monkeypatch.setattr(inputs, "OWN_CGROUPS", tmp_path / "cgroup")
+    machine = inputs.psutil.virtual_memory()._replace(available=50e9)
+    monkeypatch.setattr(inputs.psutil, "virtual_memory", lambda: machine)
+    held = inputs.psutil.Process().memory_info().rss
     expected = 50e9 if limit_gb == 50 else max(0, limit_gb * 1e9 - held)
-    assert memory.available_bytes() == pytest.approx(expected, abs=5e7)
+    assert inputs.available_bytes() == pytest.approx(expected, abs=5e7)

@@ -8,16 +8,17 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pandas as pd
+from peak_memory import peak_memory_gb
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from simadapt.course.experiment import store_table
-from simadapt.datasets.uci import ADULT_TRAINING_ROWS, load_labelled
-from simadapt.experiments.svml._protocol import Split, scaled_split
+from simadapt.datasets.uci import load_labelled
 from simadapt.svml import SVML
-from simadapt.svml.memory import peak_memory_gb
+from simadapt.svml.benchmark import Split, scaled_split
 
+ADULT_TRAINING_ROWS = 32561  # the published split: these rows come first
 GENERATED = {"generated-50k": 50_000, "generated-500k": 500_000}
 MODELS = {
     "exact": SVML(random_state=0),

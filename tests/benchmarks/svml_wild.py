@@ -1,26 +1,28 @@
 """What one scaled row of 300 does to SVML's test error, on 12 seeds of three problems.
 
 Two controls: the same row deleted, and the start from plain variances, without the search for
-wild rows.
+outliers.
 """
 
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import make_classification
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 from simadapt.course.experiment import store_table
 from simadapt.datasets.uci import load_labelled
-from simadapt.experiments.svml._problems import clusters
 from simadapt.svml import SVML
 
 FACTORS = (3, 10, 30, 100, 1e4, 1e6)
 PROBLEMS = {
     "breast-cancer": lambda seed: load_labelled("breast-cancer")[1:],
     "phoneme": lambda seed: load_labelled("phoneme")[1:],
-    "generated clusters": lambda seed: clusters(3300, seed),
+    "generated clusters": lambda seed: make_classification(
+        3300, 12, n_informative=5, n_clusters_per_class=3, flip_y=0.08, random_state=seed
+    ),
 }
 
 
@@ -36,7 +38,7 @@ def changes(problem, seed):
 
     clean = error(1)
     scaled = max(abs(error(factor) - clean) for factor in FACTORS)
-    with patch("simadapt.svml.estimator.find_wild_rows", return_value=np.zeros(300, dtype=bool)):
+    with patch("simadapt.svml.inputs.find_outliers", return_value=np.zeros(300, dtype=bool)):
         plain = abs(error(1e6) - clean)
     deleted = abs(error(1, first=1) - clean)
     return {"problem": problem, "scaled": scaled, "deleted": deleted, "plain_variances": plain}

@@ -12,7 +12,7 @@ import zipfile
 from collections.abc import Callable
 from json import detect_encoding
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -20,8 +20,18 @@ from scipy import fft
 from sklearn.datasets import load_sample_images
 
 from simadapt.datasets.download import fetch, real_or_builtin
+from simadapt.datasets.uci import LabelledData
 
-N_PIXELS = 28 * 28
+SIDE = 28
+REGENERATED = "-regenerated"
+TRAINING_SIZES = {"rectangles": 1200, "rect-images": 12000, "convex": 8000}  # as published
+TEST_SIZE = 50000
+BATCH = 2000  # candidate shapes drawn at a time
+# The recipe alone leaves unions 56% white and convex regions 36%, but the original classes are
+# equally bright. So a union is kept with probability exp(-THINNING * its share of white).
+THINNING = 2.7
+
+Labelled = tuple[np.ndarray, np.ndarray]
 
 
 def read_amat(
@@ -49,10 +59,8 @@ def read_amat(
 def _check_images(table: np.ndarray, name: str) -> None:
     if not table.size:
         raise ValueError(f"{name} holds no images.")
-    if table.shape[1] != N_PIXELS + 1:
-        raise ValueError(
-            f"{name}: expected {N_PIXELS} pixels and a label, found {table.shape[1]} numbers."
-        )
+    if table.shape[1] != SIDE**2 + 1:
+        raise ValueError(f"{name}: expected 784 pixels and a label, found {table.shape[1]} in all.")
     pixels, labels = table[:, :-1], table[:, -1:]
     is_whole = (labels == labels.round()) & (np.abs(labels) < 2**24)
     for rule, values, is_valid in (
@@ -64,30 +72,22 @@ def _check_images(table: np.ndarray, name: str) -> None:
             raise ValueError(f"{name}, image {row + 1}: {rule}, found {values[row, column]:g}.")
 
 
-REGENERATED = "-regenerated"
-TRAINING_SIZES = {"rectangles": 1200, "rect-images": 12000, "convex": 8000}  # as published
-TEST_SIZE = 50000
-PARTS = ("train", "test")
-
-
-class Images(NamedTuple):
-    dataset: str  # with "auto" resolved
-    pixels: np.ndarray
-    labels: np.ndarray
-
-
 def load_images(
     dataset: str, part: Literal["train", "test"], n: int | None = None, seed: int = 0
-) -> Images:
-    """At most n images of one part of a set; by default, as many as were published.
+) -> LabelledData:
+    """Load the training or the test images of a set.
 
-    `dataset` is "auto", one of IMAGE_SETS, or a folder with one *train*.amat and one *test*.amat
-    file. `seed` matters to regenerated sets only, whose two parts are independent draws.
+    Parameters
+    ----------
+    dataset : "auto", one of IMAGE_SETS, or a folder with one *train*.amat and one *test*.amat file.
+    part : "train" or "test". The parts of a regenerated set are independent draws.
+    n : the most images to load; by default, as many as were published.
+    seed : matters to regenerated sets only.
+
+    Returns
+    -------
+    The set's name, with "auto" resolved; the pixels (n, 784); and whole-number labels (n,).
     """
-    if part not in PARTS:
-        raise ValueError(f"part must be one of {PARTS}; got {part!r}.")
-    if n is not None and n < 1:
-        raise ValueError(f"n must be at least 1; got {n}.")
     if dataset == "auto":
         return real_or_builtin(
             lambda: load_images("rectangles", part, n),
@@ -97,34 +97,24 @@ def load_images(
         )
     if dataset == "rectangles":
         with zipfile.ZipFile(fetch("larochelle/rectangles.zip")) as archive:
-            return Images(dataset, *read_amat(zipfile.Path(archive, f"rectangles_{part}.amat"), n))
+            file = zipfile.Path(archive, f"rectangles_{part}.amat")
+            return LabelledData(dataset, *read_amat(file, n))
     if dataset in IMAGE_SETS:
         recipe = dataset.removesuffix(REGENERATED)
         published = TRAINING_SIZES[recipe] if part == "train" else TEST_SIZE
-        rng = np.random.default_rng([seed, PARTS.index(part)])
+        rng = np.random.default_rng([seed, ("train", "test").index(part)])
         images, labels = GENERATORS[recipe](min(n or published, published), rng)
-        return Images(dataset, images.reshape(len(images), -1), labels)
-    return Images(dataset, *read_amat(_file_in(dataset, part), n))
+        return LabelledData(dataset, images.reshape(len(images), -1), labels)
+    return LabelledData(dataset, *read_amat(_file_in(dataset, part), n))
 
 
 def _file_in(folder: str, part: str) -> Path:
     if not Path(folder).is_dir():
-        raise ValueError(
-            f"{folder!r} is neither a folder nor one of auto, {', '.join(IMAGE_SETS)}."
-        )
+        raise ValueError(f"{folder!r} is no folder, nor one of auto, {', '.join(IMAGE_SETS)}.")
     files = sorted(Path(folder).glob(f"*{part}*.amat"))
     if len(files) != 1:
         raise ValueError(f"{folder} needs exactly one *{part}*.amat file; it has {len(files)}.")
     return files[0]
-
-
-SIDE = 28
-BATCH = 2000  # candidate shapes drawn at a time
-# The recipe alone leaves unions 56% white and convex regions 36%, but the original classes are
-# equally bright. So a union is kept with probability exp(-THINNING * its share of white).
-THINNING = 2.7
-
-Labelled = tuple[np.ndarray, np.ndarray]
 
 
 def rectangles(n: int, rng: np.random.Generator) -> Labelled:

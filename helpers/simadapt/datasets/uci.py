@@ -1,13 +1,8 @@
 """Two-class tables: the SVML paper's nine, ten more, and scikit-learn's, which stand in offline.
 
-A column of categories becomes one 0/1 column for each. In adult, `?` is a category like any other.
-
-Every set has two classes, labelled -1 and +1. Rows with a missing value are dropped. A column of
-categories becomes one column of codes, in alphabetical order, which keeps the paper's number of
-features. Nothing is scaled: scaling is fitted later, on training rows.
+Nothing is scaled: scaling is fitted later, on training rows.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,38 +10,6 @@ import pandas as pd
 from sklearn import datasets
 
 from simadapt.datasets.download import fetch, real_or_builtin
-
-
-class _Table(NamedTuple):
-    files: tuple[str, ...]
-    is_positive: Callable[[pd.Series], pd.Series]
-    first_feature: int = 0
-
-
-_TABLES = {
-    "sonar": _Table(("sonar",), lambda label: label == "M"),
-    "ionosphere": _Table(("ionosphere",), lambda label: label == "b"),
-    "oil-spill": _Table(("oil-spill",), lambda label: label == 1, 1),  # column 0 numbers the image
-    "german": _Table(("german",), lambda label: label == 2),
-    "banknote": _Table(("banknote_authentication",), lambda label: label == 1),
-    "red-wine": _Table(("winequality-red",), lambda quality: quality > 5),
-    "abalone": _Table(("abalone",), lambda rings: rings > 9),
-    "phoneme": _Table(("phoneme",), lambda label: label == 1),
-    "mammography": _Table(("mammography",), lambda label: label == "'1'"),
-    "adult": _Table(("adult-train", "adult-test"), lambda income: income.str.startswith(">")),
-}
-MORE_SETS = tuple(_TABLES)
-RARE_CLASS_SETS = ("oil-spill", "mammography")  # under 5% of the rows are positive
-ADULT_TRAINING_ROWS = 32561  # the published split: these rows come first
-
-
-def read_table(name: str) -> tuple[np.ndarray, np.ndarray]:
-    """The features, and whether each row is in the positive class."""
-    source = _TABLES[name]
-    paths = [fetch(f"tables/{file}.csv") for file in source.files]
-    table = pd.concat([pd.read_csv(path, header=None, skipinitialspace=True) for path in paths])
-    features = pd.get_dummies(table.iloc[:, source.first_feature : -1])
-    return features.to_numpy(dtype=float), source.is_positive(table.iloc[:, -1]).to_numpy()
 
 
 class LabelledData(NamedTuple):
@@ -63,7 +26,7 @@ class _File(NamedTuple):
     unused_class: int | None = None
 
 
-_FILES = {
+_UCI = {
     "haberman": _File("haberman.data", 2),
     "credit": _File("crx.data", "+"),
     "australian": _File("australian.dat", 1, r"\s+", header_lines=1),
@@ -74,21 +37,38 @@ _FILES = {
     "page": _File("page-blocks.data", 1, r"\s+"),
     "gamma": _File("magic04.data", "g"),
 }
+_MORE = {  # the files, and which targets make the class +1
+    "sonar": (["sonar"], lambda label: label == "M"),
+    "ionosphere": (["ionosphere"], lambda label: label == "b"),
+    "oil-spill": (["oil-spill"], lambda label: label == 1),
+    "german": (["german"], lambda label: label == 2),
+    "banknote": (["banknote_authentication"], lambda label: label == 1),
+    "red-wine": (["winequality-red"], lambda quality: quality > 5),
+    "abalone": (["abalone"], lambda rings: rings > 9),
+    "phoneme": (["phoneme"], lambda label: label == 1),
+    "mammography": (["mammography"], lambda label: label == "'1'"),
+    "adult": (["adult-train", "adult-test"], lambda income: income.str.startswith(">")),
+}
 _BUNDLED = {  # the loader, and which targets make the class +1
     "breast-cancer": (datasets.load_breast_cancer, lambda target: target == 0),
     "wine": (datasets.load_wine, lambda target: target == 1),
     "iris": (datasets.load_iris, lambda target: target == 1),
     "progression": (datasets.load_diabetes, lambda target: target > np.median(target)),
 }
-UCI_SETS = tuple(_FILES)
-SMALL_UCI_SETS = UCI_SETS[:7]  # under a thousand rows each
-BUNDLED_SETS = tuple(_BUNDLED)
+UCI_SETS, MORE_SETS, BUNDLED_SETS = tuple(_UCI), tuple(_MORE), tuple(_BUNDLED)
 
 
 def load_labelled(name: str) -> LabelledData:
-    """A set by name, from here or from benchmark_tables.py.
+    """Load a public two-class table, whole.
 
-    "auto" is the credit data if it can be had, else the breast-cancer data.
+    Parameters
+    ----------
+    name : one of UCI_SETS, MORE_SETS or BUNDLED_SETS. "auto" is the credit data if it can be had,
+        and else the breast-cancer data.
+
+    Returns
+    -------
+    The name, the features (n, p), and labels of -1 and +1 (n,).
     """
     if name == "auto":
         return real_or_builtin(
@@ -97,10 +77,10 @@ def load_labelled(name: str) -> LabelledData:
             wanted="the UCI credit data",
             used="scikit-learn's bundled breast-cancer data",
         )
-    if name in _FILES:
-        features, is_positive = _read(_FILES[name])
-    elif name in MORE_SETS:
-        features, is_positive = read_table(name)
+    if name in _UCI:
+        features, is_positive = _read_uci(_UCI[name])
+    elif name in _MORE:
+        features, is_positive = _read_more(name)
     elif name in _BUNDLED:
         load, in_positive_class = _BUNDLED[name]
         features, target = load(return_X_y=True)
@@ -111,7 +91,8 @@ def load_labelled(name: str) -> LabelledData:
     return LabelledData(name, np.ascontiguousarray(features), np.where(is_positive, 1, -1))
 
 
-def _read(file: _File) -> tuple[np.ndarray, np.ndarray]:
+def _read_uci(file: _File) -> tuple[np.ndarray, np.ndarray]:
+    """Complete rows only. Categories become codes, which keeps the paper's number of features."""
     path = fetch(f"uci/{file.name}")
     table = pd.read_csv(
         path, sep=file.separator, header=None, skiprows=file.header_lines, na_values="?"
@@ -121,3 +102,13 @@ def _read(file: _File) -> tuple[np.ndarray, np.ndarray]:
     for column in table.select_dtypes(exclude="number"):
         table[column] = pd.factorize(table[column], sort=True)[0]
     return table.to_numpy(dtype=float), (classes == file.positive).to_numpy()
+
+
+def _read_more(name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each category becomes a 0/1 column. In adult, `?` is a category like any other."""
+    files, in_positive_class = _MORE[name]
+    paths = [fetch(f"tables/{file}.csv") for file in files]
+    table = pd.concat([pd.read_csv(path, header=None, skipinitialspace=True) for path in paths])
+    first = 1 if name == "oil-spill" else 0  # its first column numbers the image
+    features = pd.get_dummies(table.iloc[:, first:-1])
+    return features.to_numpy(dtype=float), in_positive_class(table.iloc[:, -1]).to_numpy()

@@ -5,17 +5,12 @@ Layer 0 is the input, and layer t is z^(t) = max(0, z^(t-1) W_t + b_t). All arit
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator
 from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.utils import check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
-
-from simadapt.checks import check_number
 
 Layer = tuple[np.ndarray, np.ndarray]  # weights and biases
 
@@ -25,11 +20,12 @@ def mask(rows: np.ndarray, noise: float, rng: np.random.Generator) -> np.ndarray
     return rows * (rng.random(rows.shape, dtype=np.float32) >= noise) / float(1 - noise)
 
 
-class StackedDenoisingAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+@dataclass(repr=False, eq=False)
+class StackedDenoisingAutoencoder(BaseEstimator):
     """Learn layers of features by denoising, then fine-tune them on labels if there are any.
 
-    `transform` returns the input and every hidden layer, side by side. Fine-tuned features have
-    seen the labels, so validate whatever is built on them with rows that `fit` was not given.
+    Fine-tuned features have seen the labels, so validate whatever is built on them with rows that
+    `fit` was not given.
 
     Parameters
     ----------
@@ -44,7 +40,7 @@ class StackedDenoisingAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMi
         Adam's step sizes. The last quarter of fine-tuning takes steps a tenth as long.
     batch_size : int
         Rows per step.
-    random_state : int, RandomState or None
+    random_state : int
         Decides the starting weights, the noise and the order of the rows.
 
     Attributes
@@ -56,10 +52,8 @@ class StackedDenoisingAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMi
         encoders away from them.
     head_ : (weights, biases) or None
         After fine-tuning, the logistic output layer.
-    feature_groups_ : array of shape (n_features_out,)
-        The layer of each output column, as `SVML(metric="grouped")` takes it.
-    classes_, n_features_in_, feature_names_in_
-        As in scikit-learn.
+    classes_ : array
+        After fine-tuning, the classes.
 
     References
     ----------
@@ -70,46 +64,29 @@ class StackedDenoisingAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMi
     --------
     >>> from sklearn.datasets import load_digits
     >>> pixels = load_digits().data / 16
-    >>> StackedDenoisingAutoencoder([20, 10], epochs=1).fit_transform(pixels).shape
-    (1797, 94)
+    >>> network = StackedDenoisingAutoencoder([20, 10], epochs=1).fit(pixels)
+    >>> [layer.shape for layer in network.layers(pixels)]
+    [(1797, 64), (1797, 20), (1797, 10)]
     """
 
-    def __init__(
-        self,
-        hidden_layer_sizes: Sequence[int] = (300, 300, 300),
-        *,
-        noise: float = 0.5,
-        epochs: int = 20,
-        learning_rate: float = 1e-3,
-        finetune_noise: float = 0.5,
-        finetune_epochs: int = 20,
-        finetune_learning_rate: float = 1e-3,
-        batch_size: int = 64,
-        random_state: Any = None,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.noise = noise
-        self.epochs = epochs
-        self.learning_rate = learning_rate
-        self.finetune_noise = finetune_noise
-        self.finetune_epochs = finetune_epochs
-        self.finetune_learning_rate = finetune_learning_rate
-        self.batch_size = batch_size
-        self.random_state = random_state
+    hidden_layer_sizes: Sequence[int] = (300, 300, 300)
+    noise: float = 0.5
+    epochs: int = 20
+    learning_rate: float = 1e-3
+    finetune_noise: float = 0.5
+    finetune_epochs: int = 20
+    finetune_learning_rate: float = 1e-3
+    batch_size: int = 64
+    random_state: int = 0
 
-    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> "StackedDenoisingAutoencoder":
-        """Train one layer after another to denoise. Given labels y, go on to `finetune`."""
-        self._check_parameters()
-        rows = validate_data(self, X, dtype=np.float32)
-        if y is not None:
-            self._check_labelled(X, y)  # before the slow part
-        rng = self._generator(stage=0)
+    def fit(self, X: np.ndarray, y: np.ndarray | None = None) -> "StackedDenoisingAutoencoder":
+        """Train one layer after another to denoise X (n, p). Given labels y (n,), `finetune`."""
+        rows, rng = np.asarray(X, dtype=np.float32), self._generator(stage=0)
         encoders, decoders = [], []
         for units in self.hidden_layer_sizes:
             options = self._options([units], self.learning_rate, len(rows), rng)
             network = MLPRegressor(**options)
-            targets = rows if rows.shape[1] > 1 else rows[:, 0]
-            encoder, decoder = _train(network, rows, targets, self.noise, self.epochs, rng)
+            encoder, decoder = _train(network, rows, rows, self.noise, self.epochs, rng)
             encoders.append(encoder)
             decoders.append(decoder)
             rows = _encode(rows, encoder)
@@ -117,13 +94,12 @@ class StackedDenoisingAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMi
         self.head_: Layer | None = None
         return self if y is None else self.finetune(X, y)
 
-    def finetune(self, X: ArrayLike, y: ArrayLike) -> "StackedDenoisingAutoencoder":
-        """Put a logistic layer on the fitted stack, and train all layers on the labels."""
-        check_is_fitted(self)
-        self._check_parameters()
-        rows, labels = self._check_labelled(X, y)
-        classes, targets = np.unique(labels, return_inverse=True)
-        rng = self._generator(stage=1)
+    def finetune(self, X: np.ndarray, y: np.ndarray) -> "StackedDenoisingAutoencoder":
+        """Put a logistic layer on the fitted stack, and train all layers on X (n, p) and y (n,)."""
+        rows, rng = np.asarray(X, dtype=np.float32), self._generator(stage=1)
+        classes, targets = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError("Fine-tuning needs at least two classes; y has one class.")
         layers, sizes = self.encoders_, [len(biases) for _, biases in self.encoders_]
         slow_epochs = self.finetune_epochs // 4
         for pace, epochs in (1, self.finetune_epochs - slow_epochs), (0.1, slow_epochs):
@@ -133,26 +109,22 @@ class StackedDenoisingAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMi
             blank = np.zeros((network.batch_size, rows.shape[1]), np.float32)
             _epoch(network, blank, targets[: len(blank)], classes=np.arange(len(classes)))
             network.coefs_[-1][:] = 0
-            _set_layers(network, _shift_input(layers, rows.mean(axis=0)))
+            for t, (weights, biases) in enumerate(_shift_input(layers, rows.mean(axis=0))):
+                network.coefs_[t][:], network.intercepts_[t][:] = weights, biases
             layers = _train(network, rows, targets, self.finetune_noise, epochs, rng)
         *self.encoders_, self.head_ = layers
         self.decoders_, self.classes_ = [], classes
         return self
 
-    def layers(self, X: ArrayLike) -> list[np.ndarray]:
-        """[z^(0), z^(1), ...]: the input, then each hidden layer."""
-        check_is_fitted(self)
-        layers = [validate_data(self, X, dtype=np.float32, reset=False)]
+    def layers(self, X: np.ndarray) -> list[np.ndarray]:
+        """The input X (n, p), and then each hidden layer's features (n, units)."""
+        layers = [np.asarray(X, dtype=np.float32)]
         for encoder in self.encoders_:
             layers.append(_encode(layers[-1], encoder))
         return layers
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        """The input and every hidden layer, side by side."""
-        return np.hstack(self.layers(X))
-
-    def classify(self, X: ArrayLike) -> np.ndarray:
-        """The class that the fine-tuned network itself gives to each row."""
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """The class that the fine-tuned network itself gives to each row of X (n, p)."""
         top = self.layers(X)[-1]
         if self.head_ is None:
             raise ValueError("Only a fine-tuned network can classify: give fit the labels.")
@@ -160,27 +132,9 @@ class StackedDenoisingAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMi
         winners = (scores[:, 0] > 0).astype(int) if scores.shape[1] == 1 else scores.argmax(axis=1)
         return self.classes_[winners]
 
-    @property
-    def feature_groups_(self) -> np.ndarray:
-        sizes = [self.n_features_in_, *(len(biases) for _, biases in self.encoders_)]
-        return np.repeat(np.arange(len(sizes)), sizes)
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.feature_groups_)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "encoders_")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
-
     def _generator(self, stage: int) -> np.random.Generator:
-        return np.random.default_rng(
-            [check_random_state(self.random_state).randint(2**31 - 1), stage]
-        )
+        seed = np.random.RandomState(self.random_state).randint(2**31 - 1)
+        return np.random.default_rng([seed, stage])
 
     def _options(
         self, sizes: list[int], rate: float, n_rows: int, rng: np.random.Generator
@@ -193,27 +147,6 @@ class StackedDenoisingAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMi
             # With a plain number, every call of partial_fit would shuffle in the same way.
             "random_state": np.random.RandomState(rng.integers(2**31)),
         }
-
-    def _check_labelled(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        rows, labels = validate_data(self, X, y, dtype=np.float32, reset=False)
-        check_classification_targets(labels)
-        if len(np.unique(labels)) < 2:
-            raise ValueError("Fine-tuning needs at least two classes; y has one class.")
-        return rows, labels
-
-    def _check_parameters(self) -> None:
-        sizes = self.hidden_layer_sizes
-        if np.ndim(sizes) != 1 or not len(sizes):
-            raise ValueError(f"hidden_layer_sizes must list whole numbers above 0; got {sizes!r}.")
-        for size in sizes:
-            check_number("each of hidden_layer_sizes", size, 1, whole=True)
-        for name in "epochs", "finetune_epochs", "batch_size":
-            check_number(name, getattr(self, name), 1, whole=True)
-        for name in "noise", "finetune_noise":
-            check_number(name, getattr(self, name), 0)
-            check_number(name, getattr(self, name), high=1, strict=True)
-        for name in "learning_rate", "finetune_learning_rate":
-            check_number(name, getattr(self, name), 0, strict=True)
 
 
 def _encode(rows: np.ndarray, layer: Layer) -> np.ndarray:
@@ -253,8 +186,3 @@ def _shift_input(layers: list[Layer], shift: np.ndarray) -> list[Layer]:
     """Layers that do to z what the given ones do to z + shift."""
     (weights, biases), *rest = layers
     return [(weights, biases + shift @ weights), *rest]
-
-
-def _set_layers(network: MLPClassifier, layers: list[Layer]) -> None:
-    for t, (weights, biases) in enumerate(layers):
-        network.coefs_[t][:], network.intercepts_[t][:] = weights, biases

@@ -16,26 +16,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from simadapt.checks import check_number, require_choice
-from simadapt.svml.final import exact_svms, landmark_svms
-from simadapt.svml.folds import make_folds
-from simadapt.svml.inputs import (
-    column_groups,
-    find_wild_rows,
-    moments,
-    naming_the_column,
-    row_weights,
-)
-from simadapt.svml.landmarks import numbers_held
-from simadapt.svml.memory import require_memory
-from simadapt.svml.metrics import DiagonalMetric, FullMetric, GroupedMetric, Metric, kernel_times
-from simadapt.svml.objective import (
-    OPTIMIZERS,
-    Descent,
-    Fold,
-    PenalisedLoss,
-    ValidationLoss,
-    descend,
-)
+from simadapt.svml import inputs, objective, svm
+from simadapt.svml.objective import Descent, Fold, Metric, PenalisedLoss, ValidationLoss
 
 METRICS = ("full", "diagonal", "spherical", "grouped")
 FLOATS = (np.float64, np.float32)
@@ -82,8 +64,8 @@ class SVML(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
     tol : float
         Stop when two steps together lower the objective by less than this share of it.
     early_stopping : float or None
-        The share of validation rows to withhold from the loss and only watch. The step that does
-        best on them is kept.
+        The share of validation rows to withhold from the loss and use only for stopping. The step
+        that does best on them is kept.
     n_iter_no_change : int
         With `early_stopping`, stop after this many steps without a new best.
     class_weight : dict, "balanced" or None
@@ -122,8 +104,8 @@ class SVML(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
     intercept_ : array of shape (1 or n_classes,)
         The offset b_0.
     wild_rows_ : array of indices
-        Training rows so far out that they would have decided the starting metric almost alone.
-        They have no say in L and C, and join only for the final SVM. Check them for typos.
+        Outliers: training rows so far out that they would have decided the starting metric
+        almost alone. They have no say in L and C, and join only for the final SVM.
     classes_, n_features_in_, feature_names_in_
         As in scikit-learn.
 
@@ -185,7 +167,7 @@ class SVML(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
     def fit(self, X: ArrayLike, y: ArrayLike) -> "SVML":
         """Learn L and C from the rows X and their labels y, then train the SVM on all rows."""
         self._check_parameters()
-        with naming_the_column(X):
+        with inputs.naming_the_column(X):
             features, labels = validate_data(self, X, y, dtype=FLOATS)
         check_classification_targets(labels)
         names, classes = np.unique(labels, return_inverse=True)
@@ -193,17 +175,19 @@ class SVML(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
             raise ValueError(f"SVML needs at least two classes; y has one class, {names[0]}.")
         positives = [1] if len(names) == 2 else range(len(names))
         signs = np.array([np.where(classes == positive, 1.0, -1.0) for positive in positives])
-        weights = row_weights(self.class_weight, names, classes)
+        weights = inputs.row_weights(self.class_weight, names, classes)
         n_features = self.n_features_in_
         if self.rank is not None and self.rank > n_features:
             raise ValueError(f"rank is {self.rank}, but X has only n_features = {n_features}.")
-        groups, group_labels = column_groups(self.metric, self.feature_groups, n_features)
+        groups, group_labels = inputs.column_groups(self.metric, self.feature_groups, n_features)
 
         rng = check_random_state(self.random_state)
-        is_wild = find_wild_rows(features, groups)
-        rows, folds = self._folds(features, classes, is_wild, rng)
+        is_outlier = inputs.find_outliers(features, groups)
+        rows, folds = inputs.make_folds(
+            self.cv, features, classes, self.max_samples, self.early_stopping, rng, is_outlier
+        )
         self._check_memory(len(features), len(rows), len(group_labels))
-        mean, variances = moments(features[~is_wild] if is_wild.any() else features)
+        mean, variances = inputs.moments(features[~is_outlier] if is_outlier.any() else features)
         centred = features - mean
         L, C, history = self._learn_metric(
             centred[rows], variances, groups, signs[:, rows], weights[rows], folds
@@ -211,16 +195,16 @@ class SVML(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
         mapping = L if self.metric == "full" else np.abs(L)[groups]
         mapped = _apply(mapping, centred)
         if self.landmarks is None:
-            machines = exact_svms(mapped, signs, C, weights, rows[folds[0].train])
+            fitted = svm.exact_svms(mapped, signs, C, weights, rows[folds[0].train])
         else:
-            machines = landmark_svms(mapped, signs, C * weights, self.landmarks, is_wild, rng)
+            fitted = svm.landmark_svms(mapped, signs, C * weights, self.landmarks, is_outlier, rng)
 
         self._mean, self._L, self.classes_, self.C_ = mean, mapping, names, C
         self.history_, self.n_iter_ = history, len(history) - 1
-        self.wild_rows_, self._n_features_out = np.flatnonzero(is_wild), len(mapping)
+        self.wild_rows_, self._n_features_out = np.flatnonzero(is_outlier), len(mapping)
         if self.metric == "grouped":
             self.groups_, self.scales_ = group_labels, np.abs(L)
-        self.support_, self.dual_coef_, self.intercept_ = machines
+        self.support_, self.dual_coef_, self.intercept_ = fitted
         self._mapped_support = mapped[self.support_]
         return self
 
@@ -233,7 +217,9 @@ class SVML(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
         for chunk in gen_batches(len(features), PREDICTION_ROWS):
             mapped = _apply(self._L, features[chunk] - self._mean)
             mapped = mapped.astype(features.dtype, copy=False)
-            decisions[chunk] = kernel_times(mapped, support, self.dual_coef_.T) + self.intercept_
+            decisions[chunk] = (
+                svm.kernel_times(mapped, support, self.dual_coef_.T) + self.intercept_
+            )
         return decisions[:, 0] if len(self.classes_) == 2 else decisions
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -262,19 +248,8 @@ class SVML(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
 
     def _checked_features(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        with naming_the_column(X):
+        with inputs.naming_the_column(X):
             return validate_data(self, X, dtype=FLOATS, reset=False)
-
-    def _folds(
-        self,
-        features: np.ndarray,
-        classes: np.ndarray,
-        is_wild: np.ndarray,
-        rng: np.random.RandomState,
-    ) -> tuple[np.ndarray, list[Fold]]:
-        return make_folds(
-            self.cv, features, classes, self.max_samples, self.early_stopping, rng, is_wild
-        )
 
     def _objective(self, loss: ValidationLoss, validation_weights: np.ndarray) -> PenalisedLoss:
         # Rows of unequal weight are worth fewer rows of evidence: Kish's effective sample size.
@@ -294,23 +269,23 @@ class SVML(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
 
         def descend_from(metric: Metric) -> Descent:
             loss = ValidationLoss(metric, signs, folds, self.steepness, weights)
-            objective = self._objective(loss, weights[validation])
-            return descend(
-                objective, self.optimizer, self.max_iter, self.tol, self.n_iter_no_change
+            penalised = self._objective(loss, weights[validation])
+            return objective.descend(
+                penalised, self.optimizer, self.max_iter, self.tol, self.n_iter_no_change
             )
 
         if self.metric == "diagonal":
-            return descend_from(DiagonalMetric(rows, variances))
+            return descend_from(objective.DiagonalMetric(rows, variances))
         if self.metric != "full":
-            return descend_from(GroupedMetric(rows, variances, groups))
-        square = FullMetric.square(rows, variances)
+            return descend_from(objective.GroupedMetric(rows, variances, groups))
+        square = objective.FullMetric.square(rows, variances)
         learned = descend_from(square)
         return descend_from(square.truncated(learned.L, self.rank)) if self.rank else learned
 
     def _check_memory(self, n_rows: int, n_descent_rows: int, n_groups: int) -> None:
         copies = 3 * n_rows * self.n_features_in_
         if self.landmarks is None:
-            require_memory(
+            inputs.require_memory(
                 2 * n_rows**2 + copies,
                 self.max_memory_gb,
                 f"An SVM on {n_rows:,} rows",
@@ -318,15 +293,15 @@ class SVML(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
             )
         else:
             m = min(self.landmarks, n_rows)
-            require_memory(
-                numbers_held(n_rows, m) + copies,
+            inputs.require_memory(
+                svm.landmark_memory(n_rows, m) + copies,
                 self.max_memory_gb,
                 f"An SVM on {n_rows:,} rows and {m:,} landmarks",
                 "Use fewer landmarks, or fewer rows.",
             )
         # L-BFGS keeps about 25 vectors of the parameters, and the history one per evaluation.
         parameters = self.n_features_in_ ** (2 if self.metric == "full" else 1)
-        require_memory(
+        inputs.require_memory(
             (3 + n_groups) * n_descent_rows**2 + (40 + 2 * self.max_iter) * parameters + copies,
             self.max_memory_gb,
             f"Learning a {self.metric} metric of {self.n_features_in_:,} columns "
@@ -336,7 +311,7 @@ class SVML(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
 
     def _check_parameters(self) -> None:
         require_choice("metric", self.metric, *METRICS)
-        require_choice("optimizer", self.optimizer, *OPTIMIZERS)
+        require_choice("optimizer", self.optimizer, *objective.OPTIMIZERS)
         if self.rank is not None and self.metric != "full":
             raise ValueError('rank goes with metric="full" only.')
         if (self.feature_groups is not None) != (self.metric == "grouped"):

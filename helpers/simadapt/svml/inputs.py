@@ -1,20 +1,29 @@
-"""What SVML makes of its inputs: the rows, their weights, and the columns' groups and spread."""
+"""What SVML makes of its inputs: weights, groups, outliers, folds, and the memory they need."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import psutil
+from sklearn.model_selection import check_cv
 from sklearn.utils.class_weight import compute_class_weight
 
 from simadapt.checks import check_number
+from simadapt.svml.objective import Fold
 
 LARGEST_WEIGHT = 1e6  # beyond it, K + I/C loses its I/C to rounding
-WILD_SHARE = 0.02  # the most rows that can be wild; any more are a part of the population
-FEWEST_ROWS = 10  # to tell a wild row from the others
-IN_ONE_GROUP = 25.0  # wild, if it outweighs all nearer rows this many times in any one group
+OUTLIER_SHARE = 0.02  # the most rows that can be outliers; any more are a part of the population
+FEWEST_ROWS = 10  # to tell an outlier from the others
+IN_ONE_GROUP = 25.0  # an outlier outweighs all nearer rows this many times in some group,
 IN_THE_MEAN = 0.2  # or holds this share of the squared deviations, on average over the groups
+OWN_CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+GB = 1e9
+
+Splits = list[tuple[np.ndarray, np.ndarray]]
 
 
 @contextmanager
@@ -75,7 +84,7 @@ def _fault(column: pd.Series) -> str | None:
     return None
 
 
-def find_wild_rows(features: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def find_outliers(features: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """True for each row that would decide the spread almost alone.
 
     Such a row would shrink the differences between the others to nothing. A robust scale such as
@@ -83,10 +92,10 @@ def find_wild_rows(features: np.ndarray, groups: np.ndarray) -> np.ndarray:
     `groups` numbers the columns, and those with one number share one scale of the metric.
     """
     n_rows = len(features)
-    is_wild = np.zeros(n_rows, dtype=bool)
+    is_outlier = np.zeros(n_rows, dtype=bool)
     if n_rows < FEWEST_ROWS:
-        return is_wild
-    most = max(1, int(WILD_SHARE * n_rows))
+        return is_outlier
+    most = max(1, int(OUTLIER_SHARE * n_rows))
     largest, shares, n_varying = np.zeros(n_rows), np.zeros(n_rows), 0
     for group in np.unique(groups):
         deviations = _squared_deviations(features[:, groups == group])
@@ -96,10 +105,10 @@ def find_wild_rows(features: np.ndarray, groups: np.ndarray) -> np.ndarray:
         n_varying += bool(deviations.any())
     # In a short table, any row holds a large share.
     share_limit = max(IN_THE_MEAN, FEWEST_ROWS / n_rows) * max(n_varying, 1)
-    wildness = np.maximum(largest / IN_ONE_GROUP, shares / share_limit)
-    wildest = np.argsort(wildness)[-most:]
-    is_wild[wildest] = wildness[wildest] > 1
-    return is_wild
+    extremity = np.maximum(largest / IN_ONE_GROUP, shares / share_limit)
+    most_extreme = np.argsort(extremity)[-most:]
+    is_outlier[most_extreme] = extremity[most_extreme] > 1
+    return is_outlier
 
 
 def moments(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -123,16 +132,111 @@ def _dominance(deviations: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarr
     """The `count` farthest rows, and how many times each outweighs all nearer rows together."""
     order = np.argsort(deviations)
     farthest, nearer = order[-count:], np.cumsum(deviations[order])[-count - 1 : -1]
-    # The nearest value that differs from the median may be a rare category, and is never wild.
+    # The nearest value that differs from the median may be a rare category, and is no outlier.
     nearest = deviations.min(where=deviations > 0, initial=np.inf)
     can_compare = deviations[farthest] > nearest
     ratios = np.zeros(count)
     with np.errstate(over="ignore"):
         np.divide(deviations[farthest], nearer, out=ratios, where=can_compare)
-    # Beyond a wild row all are wild, or two would hide each other.
+    # Beyond an outlier all rows are outliers, or two would hide each other.
     return farthest, np.maximum.accumulate(ratios)
 
 
 def _require_finite(squares: np.ndarray) -> None:
     if not np.isfinite(squares).all():
         raise ValueError("X has values too large to square. Rescale its columns.")
+
+
+def make_folds(
+    cv: Any,
+    features: np.ndarray,
+    classes: np.ndarray,
+    max_samples: int | None,
+    stopping_share: float | None,
+    rng: np.random.RandomState,
+    is_outlier: np.ndarray,
+) -> tuple[np.ndarray, list[Fold]]:
+    """The rows in use, and the folds as indices into those rows. Outliers are not used."""
+    if isinstance(cv, Integral):
+        # Rows go to the folds in turn. Unlike StratifiedKFold, this takes a class of any size.
+        sample = _stratified_sample(classes, max_samples, rng)
+        fold_of = np.arange(len(sample)) % int(cv)
+        splits = [(sample[fold_of != k], sample[fold_of == k]) for k in np.unique(fold_of)]
+    else:
+        splits = _checked(check_cv(cv).split(features, classes), len(classes))
+    # Outliers leave after the split, so that the other rows keep their folds.
+    splits = [(_without(train, is_outlier), _without(held, is_outlier)) for train, held in splits]
+    rows = np.unique(np.concatenate([part for split in splits for part in split]))
+
+    is_stopping = np.zeros(len(classes), dtype=bool)
+    if stopping_share:
+        held_out = np.unique(np.concatenate([validation for _, validation in splits]))
+        if len(held_out) < 2:
+            raise ValueError("early_stopping needs at least 2 validation rows.")
+        count = max(1, int(stopping_share * len(held_out)))
+        is_stopping[rng.choice(held_out, count, replace=False)] = True
+    parts = [(train, held[~is_stopping[held]], held[is_stopping[held]]) for train, held in splits]
+    return rows, [Fold(*(np.searchsorted(rows, np.sort(p)) for p in fold)) for fold in parts]
+
+
+def _stratified_sample(
+    classes: np.ndarray, size: int | None, rng: np.random.RandomState
+) -> np.ndarray:
+    """About `size` rows, class after class and shuffled within each. No class drops below two."""
+    share = 1 if size is None else size / len(classes)
+    members = (rng.permutation(np.flatnonzero(classes == label)) for label in np.unique(classes))
+    return np.concatenate([rows[: max(2, round(share * len(rows)))] for rows in members])
+
+
+def _without(part: np.ndarray, is_outlier: np.ndarray) -> np.ndarray:
+    """The part without its outliers, unless that would leave it empty."""
+    return part if is_outlier[part].all() else part[~is_outlier[part]]
+
+
+def _checked(given: Any, n_rows: int) -> Splits:
+    splits = [(np.asarray(train), np.asarray(validation)) for train, validation in given]
+    if not splits:
+        raise ValueError("cv gave no splits. A generator is spent after one fit: pass a list.")
+    for split in splits:
+        for part in split:
+            is_indices = part.ndim == 1 and part.size > 0 and part.dtype.kind in "iu"
+            if not is_indices or part.min() < 0 or part.max() >= n_rows:
+                raise ValueError(
+                    "cv must give (train, validation) pairs of row indices, "
+                    f"neither empty, from 0 to {n_rows - 1}."
+                )
+        if len(np.unique(np.concatenate(split))) < sum(map(len, split)):
+            raise ValueError("A split of cv names a row twice, or both trains and validates on it.")
+    return splits
+
+
+def require_memory(numbers: float, limit_gb: float | None, purpose: str, remedy: str) -> None:
+    """Raise a ValueError unless that many float64 numbers fit."""
+    needed, limit = 8 * numbers / GB, limit_gb or available_bytes() / GB
+    if needed > limit:
+        size = f"{limit:.3g} GB"
+        allowed = f"max_memory_gb allows {size}" if limit_gb else f"{size} is available"
+        raise ValueError(f"{purpose} needs up to {needed:.3g} GB of memory; {allowed}. {remedy}")
+
+
+def available_bytes() -> float:
+    """What the machine has free, or less if a container or a batch system sets a limit."""
+    held = psutil.Process().memory_info().rss
+    room = [max(0, limit - held) for limit in _cgroup_limits()]
+    return min([psutil.virtual_memory().available, *room])
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """The memory limits of this process's cgroup and of each one above it, in v2 or v1."""
+    for line in OWN_CGROUPS.read_text("utf-8").splitlines() if OWN_CGROUPS.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        if not controllers:
+            root, name = CGROUP_ROOT, "memory.max"
+        elif "memory" in controllers.split(","):
+            root, name = CGROUP_ROOT / controllers, "memory.limit_in_bytes"
+        else:
+            continue
+        own = Path(path.lstrip("/"))
+        for group in own, *own.parents:
+            with suppress(OSError, ValueError):  # hidden from a container, or the limit is "max"
+                yield int((root / group / name).read_text("utf-8"))

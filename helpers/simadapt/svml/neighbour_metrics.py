@@ -6,13 +6,25 @@ LMNN is from Weinberger, Blitzer and Saul (2006), and ITML from Davis and others
 import numpy as np
 from scipy.optimize import minimize
 
-from simadapt.svml.metrics import laplacian_times, squared_distances
+from simadapt.svml.objective import laplacian_times
+from simadapt.svml.svm import squared_distances
 
 
-def lmnn(
+def fit_lmnn(
     features: np.ndarray, labels: np.ndarray, n_targets: int = 3, max_iter: int = 50
 ) -> np.ndarray:
-    """The L that L-BFGS reaches from the identity. Time and memory grow as the rows squared."""
+    """Large-margin nearest neighbour. Time and memory grow as the square of the rows.
+
+    Parameters
+    ----------
+    features, labels : arrays of shape (n, p) and (n,).
+    n_targets : how many neighbours of its own class each row pulls in.
+    max_iter : the most steps of L-BFGS, which starts from the identity.
+
+    Returns
+    -------
+    L, of shape (p, p).
+    """
     rows = features - features.mean(axis=0)
     targets = target_neighbours(rows, labels, n_targets)
     identity = np.eye(rows.shape[1])
@@ -27,7 +39,7 @@ def lmnn(
 
 
 def target_neighbours(rows: np.ndarray, labels: np.ndarray, n_targets: int) -> np.ndarray:
-    """For each row, the indices of the nearest rows of its own class."""
+    """For each of n rows, the indices of the nearest rows of its own class: (n, n_targets)."""
     if np.unique(labels, return_counts=True)[1].min() <= n_targets:
         raise ValueError(f"LMNN needs more than n_targets = {n_targets} rows in every class.")
     distances = np.where(labels[:, None] == labels, squared_distances(rows, rows), np.inf)
@@ -54,10 +66,22 @@ def lmnn_loss(
     return loss, 2 * laplacian_times(slopes, mapped).T @ rows
 
 
-def itml(features: np.ndarray, labels: np.ndarray, seed: int = 0, n_pairs: int = 160) -> np.ndarray:
-    """L from random pairs of rows: near if they share a class, and far if not.
+def fit_itml(
+    features: np.ndarray, labels: np.ndarray, seed: int = 0, n_pairs: int = 160
+) -> np.ndarray:
+    """Information-theoretic metric learning, from random pairs of rows.
 
-    Near and far are the 5th and 95th percentiles of the pairs' squared Euclidean distances.
+    A pair should be near if it shares a class, and far if not. Near and far are the 5th and 95th
+    percentiles of the pairs' squared Euclidean distances.
+
+    Parameters
+    ----------
+    features, labels : arrays of shape (n, p) and (n,).
+    seed, n_pairs : decide the pairs.
+
+    Returns
+    -------
+    L, of shape (p, p): the Cholesky factor of the learned M = LᵀL.
     """
     first, second = np.random.default_rng(seed).integers(len(features), size=(2, n_pairs))
     differences = features[first] - features[second]

@@ -5,11 +5,12 @@ quadprog is under the GPL, so it is no dependency. Run this in an environment of
     python -m venv /some/folder && /some/folder/bin/pip install . quadprog
     /some/folder/bin/python tests/reference/record_quadprog.py
 
-It stops at step 200 of the all set, because one fit of the whole set takes most of a minute.
+It stops at step 200 of the full set, because one fit of the whole set takes most of a minute.
 """
 
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pandas as pd
 import quadprog
@@ -18,12 +19,18 @@ from simadapt import load_study
 from simadapt.analysis import all_set
 from simadapt.analysis.protocol import shuffled
 from simadapt.course.experiment import store_table
-from simadapt.experiments.comparison import ActiveSet
 
 STEP, RIDGE, MARGINS, SEEDS = 200, 1e-14, (1e-3, 1e-9, 1e-15), range(5)
+ROOT = Path(__file__).parents[2]
+
+# The comparison's notebook states the problem, in its class ActiveSet.
+notebook = {}
+for cell in nbformat.read(ROOT / "notebooks/experiments/comparison.ipynb", 4).cells:
+    if cell.id in ("imports", "peers"):
+        exec(cell.source, notebook)
 
 
-class GoldfarbIdnani(ActiveSet):
+class GoldfarbIdnani(notebook["ActiveSet"]):
     def solve(self, diagonal, linear, A, least, bounds):
         rows = np.vstack([A, np.eye(len(linear))[:bounds]])
         least = np.append(least, np.zeros(bounds))
@@ -37,7 +44,7 @@ class GoldfarbIdnani(ActiveSet):
 def main():
     study, rows = load_study("magnatagatune"), []
     for seed in SEEDS:
-        X = shuffled(study.differences(all_set(study, seed=seed)), seed, 0)
+        X = shuffled(study.differences(all_set(study, "undirected", seed)), seed, 0)
         for margin in MARGINS:
             for name, power in (("qp-slack", 1), ("qp-slack2", 2)):
                 fit = GoldfarbIdnani(power=power, margin=margin, ridge=RIDGE).fit(X[:STEP])
@@ -51,7 +58,7 @@ def main():
         most=("violations", "max"),
         failures=("failures", "sum"),
     )
-    store_table("quadprog", table.reset_index(), Path(__file__).parents[2] / "figures")
+    store_table("quadprog", table.reset_index(), ROOT / "figures")
 
 
 if __name__ == "__main__":

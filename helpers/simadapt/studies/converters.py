@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from simadapt.checks import require_whole
-from simadapt.reading import settings as limits
+from simadapt.reading import settings
 from simadapt.reading.columns import COLLECTIONS
 from simadapt.studies.constraints import TRIPLE
 
@@ -46,13 +46,8 @@ def from_ranking(anchor: Hashable, ranking: Iterable[Any]) -> pd.DataFrame:
     0    cat   lynx     dog
     1    cat   lynx     fox
     """
-    places = [
-        _ids("A tie", place, at_least=1) if isinstance(place, COLLECTIONS) else [place]
-        for place in _ordered_ids("ranking", ranking, at_least=2)
-    ]
-    ranked = [one for place in places for one in place]
-    _refuse_repeats([anchor, *ranked], "the anchor and its ranking")
-    _check_count((len(ranked) ** 2 - sum(len(place) ** 2 for place in places)) // 2)
+    places = ranking_places(anchor, ranking)
+    _check_count((sum(map(len, places)) ** 2 - sum(len(place) ** 2 for place in places)) // 2)
     pairs = (pair for near, far in combinations(places, 2) for pair in product(near, far))
     return _table((anchor, closer, farther) for closer, farther in pairs)
 
@@ -61,6 +56,9 @@ def from_move(
     item: Hashable, old_group: Iterable[Hashable], new_group: Iterable[Hashable]
 ) -> pd.DataFrame:
     """An item moved to another group is closer to each new neighbour than to each old one.
+
+    People move only what is misplaced, so moves are a biased sample of their taste. By default,
+    `Similarity.fit` allows for that, and stays near equal weights. A named learner does not.
 
     Parameters
     ----------
@@ -81,11 +79,7 @@ def from_move(
     0  whale    cow     cod
     1  whale    cow     eel
     """
-    old, new = (
-        _ids(name, group, at_least=1, without=item)
-        for name, group in (("old_group", old_group), ("new_group", new_group))
-    )
-    _refuse_repeats(old + new, "the two groups")
+    old, new = move_groups(item, old_group, new_group)
     _check_count(len(old) * len(new))
     return _table(product([item], new, old))
 
@@ -173,6 +167,27 @@ def from_labels(
     return pd.DataFrame(tags.index.to_numpy()[np.vstack(rows)], columns=TRIPLE)
 
 
+def ranking_places(anchor: Hashable, ranking: Iterable[Any]) -> list[list[Any]]:
+    """The ids in each place of a ranking, once it has been checked."""
+    places = [
+        _ids("A tie", place, at_least=1) if isinstance(place, COLLECTIONS) else [place]
+        for place in _ordered_ids("ranking", ranking, at_least=2)
+    ]
+    ranked = [one for place in places for one in place]
+    _refuse_repeats([anchor, *ranked], "the anchor and its ranking")
+    return places
+
+
+def move_groups(
+    item: Hashable, old_group: Iterable[Hashable], new_group: Iterable[Hashable]
+) -> tuple[list[Any], list[Any]]:
+    """The ids of a move's two groups without the item itself, once they have been checked."""
+    old = _ids("old_group", old_group, at_least=1, without=item)
+    new = _ids("new_group", new_group, at_least=1, without=item)
+    _refuse_repeats(old + new, "the two groups")
+    return old, new
+
+
 def _as_tags(label: Any) -> frozenset[Hashable]:
     if isinstance(label, COLLECTIONS):
         return frozenset(label)
@@ -202,7 +217,7 @@ def _refuse_repeats(ids: list[Any], where: str) -> None:
 
 
 def _check_count(constraints: int) -> None:
-    limits.check_size("constraints from one preference", constraints, limits.JUDGMENTS)
+    settings.check_size("constraints from one preference", constraints, settings.JUDGMENTS)
 
 
 def _table(rows: Iterable[tuple[Any, ...]]) -> pd.DataFrame:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import av
 import ipywidgets
-from IPython import get_ipython
 from IPython.display import HTML, display
 
 from simadapt.datasets.download import SOURCES
 from simadapt.files import write_atomically
+from simadapt.style import is_live
 
 LOCAL_MEDIA = "SIMADAPT_LOCAL_MEDIA"  # a folder that the run's book publishes as media/
 LARGEST_FILE, EXCERPT_SECONDS = 12_000_000, 90
@@ -31,7 +31,7 @@ def play(path: str | Path, caption: str = "") -> None:
         name = f"{hashlib.sha256(sound).hexdigest()[:16]}.mp3"
         write_atomically(Path(folder, name), sound)
         player = _audio(f"media/{name}")
-    elif _is_live():  # a widget's data travels to the browser, and not into the notebook's file
+    elif is_live():  # a widget's data travels to the browser, and not into the notebook's file
         audio = ipywidgets.Audio(value=as_mp3(path), format="mpeg", autoplay=False, loop=False)
         return display(ipywidgets.VBox([ipywidgets.HTML(words), audio]))
     elif (address := next(addresses, None)) is None:
@@ -61,9 +61,3 @@ def as_mp3(path: Path) -> bytes:
 
 def _audio(address: str) -> str:
     return f'<audio controls preload="none" src="{html.escape(address)}"></audio>'
-
-
-def _is_live() -> bool:
-    """A front end with a person at it lets the kernel ask for input. papermill does not."""
-    request = getattr(get_ipython(), "parent_header", {})
-    return bool(request.get("content", {}).get("allow_stdin"))

@@ -23,16 +23,23 @@ import tempfile
 from functools import cache
 from itertools import zip_longest
 
-import simadapt.commands  # noqa: F401  (it makes nbformat quick to import)
+import simadapt.cli  # noqa: F401  (it makes nbformat quick to import)
 
 # isort: split
 import nbformat
 import pandas as pd
 from nbclient import NotebookClient
 
-from simadapt.course.book_sources import title_of
-from simadapt.course.catalogue import experiments, find_notebooks, lessons, missing_extra
+from simadapt.course.catalogue import (
+    experiments,
+    find_notebooks,
+    find_title,
+    lessons,
+    missing_extra,
+    needed_extra,
+)
 from simadapt.course.experiment import stored_table
+from simadapt.course.handout import STARTER
 from simadapt.course.run import RECORD_CELL, ThisEnvironment
 from simadapt.files import course_folder, write_atomically
 
@@ -50,8 +57,9 @@ def lessons_table():
     for lesson in lessons():
         notebook = nbformat.read(lesson.notebook, 4)
         minutes = re.search(r"\*\*Time:\*\*\D*(\d+)", notebook.cells[0].source)[1]
-        link = f"[{title_of(notebook).partition(':')[0]}]({lesson.notebook.name})"
-        note = f" It needs the extra `{lesson.extra}`." if lesson.extra else ""
+        link = f"[{find_title(notebook)[0].partition(':')[0]}]({lesson.notebook.name})"
+        extra, _ = needed_extra(lesson.notebook)
+        note = f" It needs the extra `{extra}`." if extra else ""
         part = f"**{lesson.part}**" if lesson.part != last_part else ""
         rows.append((lesson.track, part, link, lesson.question + note, minutes))
         last_part = lesson.part
@@ -64,7 +72,7 @@ def parameters_table():
     for path in find_notebooks([]):
         cells = nbformat.read(path, 4).cells
         [source] = (cell.source for cell in cells if "parameters" in cell.metadata.get("tags", []))
-        link = f"[{path.stem[:2]}](../notebooks/{path.name})"
+        link = f"[{path.stem.partition('_')[0]}](../notebooks/{path.name})"
         for name, default, meaning in re.findall(r"^(\w+) = (.*?)(?:  # (.*))?$", source, re.M):
             if name not in COMMON_PARAMETERS:
                 rows.append((link, f"`{name}`", f"`{default}`", meaning))
@@ -156,6 +164,8 @@ def refresh_outputs(path):
         cell.metadata = {"tags": tags} if tags else {}
         if "hide-input" in (tags or ()):  # the book folds by the tag, and JupyterLab by this
             cell.metadata["jupyter"] = {"source_hidden": True}
+        if "problem" in (tags or ()):  # the students' copy gets it back, whatever was typed there
+            cell.metadata[STARTER] = cell.source
     kept = {k: v for k, v in ran.metadata.items() if k in ("kernelspec", "language_info")}
     own = {k: v for k, v in notebook.metadata.items() if k == "simadapt"}
     notebook.metadata = kept | own

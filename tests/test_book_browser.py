@@ -13,7 +13,7 @@ from IPython.display import Audio
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from playwright.sync_api import expect, sync_playwright
 
-from simadapt.commands.main import main
+from simadapt.cli import main
 from simadapt.course.catalogue import find_notebooks
 
 pytestmark = pytest.mark.slow

@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 import papermill
 import pytest
+from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from simadapt.commands.main import main
+from simadapt.cli import main
 from simadapt.course import STUDY, check_parameters, list_of, number
 from simadapt.course.catalogue import find_notebooks
-from simadapt.course.ownership import book_files, refuse_to_replace, run_files
+from simadapt.course.run import read_record
 from simadapt.provenance import run_record
 
 CHECK = """from simadapt.course.parameters import *
@@ -114,16 +115,24 @@ def test_copy_leaves_out_what_is_for_teachers_unless_asked(tmp_path):
     assert [page.name for page in pages if b"teaching.md" in page.read_bytes()] == []
 
 
-@pytest.mark.parametrize("as_released", [False, True])
-def test_the_commands_use_the_copy_that_they_are_given_in(as_released, tmp_path, monkeypatch):
+def test_the_commands_use_the_copy_that_they_are_given_in(tmp_path, monkeypatch):
     assert main(["copy", str(tmp_path)]) == 0
-    if as_released:
-        (tmp_path / "notebooks/lessons.toml").unlink()
+    shutil.copy(
+        tmp_path / "notebooks/02_facets.ipynb", tmp_path / "notebooks/02_facets-Copy1.ipynb"
+    )
     (tmp_path / "notebooks/01_dataset.ipynb").rename(tmp_path / "notebooks/mine.ipynb")
     monkeypatch.chdir(tmp_path / "docs")
     found = find_notebooks([])
     assert {path.parent for path in found} == {tmp_path / "notebooks"}
-    assert [path.stem[:2] for path in (*found[:2], *found[-2:])] == ["00", "02", "20", "mi"]
+    assert [path.stem[:2] for path in (*found[:3], *found[-3:])] == [
+        "00",
+        "02",
+        "03",
+        "ap",
+        "02",
+        "mi",
+    ]
+    assert [path.stem for path in find_notebooks(["2"])] == ["02_facets"]
     assert main(["copy", "again"]) == main(["run", "02", "--out", "../notebooks"]) == 1
 
 
@@ -181,13 +190,89 @@ def test_a_run_may_be_repeated_until_its_notebook_is_edited(tiny, no_book, capsy
     assert "My homework" in Path("runs/tiny.ipynb").read_text("utf-8")
 
 
-def test_a_folder_of_released_runs_is_still_ours(tiny, tmp_path):
-    shutil.copytree(Path(__file__).with_name("released") / "0.1/run_folder", "runs")
-    write("other.ipynb", new_markdown_cell(""), new_code_cell("1 + 1"))  # no title, no language
-    refuse_to_replace([*book_files(Path("runs")), *run_files(Path("runs"), "tiny")])
-    assert main(["run", "other.ipynb"]) == 0
-    index = Path("runs/index.html").read_text("utf-8")
-    assert 'href="tiny.html"' in index and 'href="other.html"' in index
+def test_the_first_releases_run_record_is_read():
+    folder = Path(__file__).with_name("released") / "0.1/run_folder"
+    record = read_record(folder / "tiny.ipynb")
+    assert record == json.loads((folder / "tiny.json").read_bytes()) and record["results"]
+
+
+def test_the_students_copy_has_the_starter_code_and_the_teachers_pictures(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["copy", "mine", "--solutions"]) == 0
+    monkeypatch.chdir("mine")
+    lesson = nbformat.read(name := "notebooks/04_gradient_descent.ipynb", 4)
+    [problem] = [cell for cell in lesson.cells if "problem" in cell.metadata.get("tags", [])]
+    starter, problem.source = problem.source, "print('SECRET')"
+    problem.outputs = [new_output("stream", text="SECRET")]
+    lesson.cells.append(new_code_cell("check_problem()", outputs=problem.outputs))
+    lesson.cells.append(new_markdown_cell("![a [b]][ref]\n\n[ref]: <../my pictures/a.png>"))
+    nbformat.write(lesson, name)
+    Path("my pictures").mkdir()
+    Path("my pictures/a.png").write_bytes(b"picture")
+    assert main(["copy", "../students"]) == main(["copy", "../colleague", "--solutions"]) == 0
+    assert "SECRET" not in Path("../students", name).read_text("utf-8")
+    assert starter in [cell.source for cell in nbformat.read(Path("../students", name), 4).cells]
+    assert "SECRET" in Path("../colleague", name).read_text("utf-8")
+    assert Path("../students/my pictures/a.png").read_bytes() == b"picture"
+
+
+def test_a_picture_outside_the_course_stops_a_copy(tiny, tmp_path_factory, capsys):
+    (picture := tmp_path_factory.mktemp("elsewhere") / "a.png").write_bytes(b"")
+    write("notebooks/a.ipynb", new_markdown_cell(f"![]({picture.as_posix()})"))
+    assert main(["copy", "out"]) == 1 and not Path("out").exists()
+    assert "a.ipynb shows" in capsys.readouterr().err
+
+
+def test_the_book_follows_a_teachers_edits(tiny, capsys):
+    Path("notebooks/b.png").write_bytes(b"b")
+    text = """![a [b] c](b.png) ![ref][r] <img src=b.png width=9>
+[on](#Step-1:-the-Sum) [there](05_kept.ipynb#Step-1:-the-Sum) [gone](06_gone.ipynb)
+
+[r]: b.png
+
+## Step 1: the Sum"""
+    cells = [new_markdown_cell(source) for source in ("# Read me first", "# 05. Kept", text)]
+    write("notebooks/05_kept.ipynb", *cells)
+    write("notebooks/06_gone.ipynb", new_markdown_cell("# 06. Gone"))
+    assert main(["book"]) == 0 and Path("book/06_gone.html").is_file()
+    Path("book/mine.html").write_bytes(b"mine")
+    Path("notebooks/06_gone.ipynb").unlink()
+    assert main(["book"]) == 0 and not Path("book/06_gone.html").exists()
+    assert Path("book/mine.html").is_file()
+    page = BeautifulSoup(Path("book/05_kept.html").read_bytes(), "html.parser")
+    assert page.title.text.startswith("05. Kept")
+    assert [Path("book", i["src"]).read_bytes() for i in page.select("article img")] == [b"b"] * 3
+    links = {link.text: link["href"] for link in page.select("article a")}
+    assert "gone" not in links and links["there"] == f"05_kept.html{links['on']}"
+    assert page.find(id=unquote(links["on"][1:]))
+    Path("notebooks/07_cut.ipynb").write_bytes(b'{"cells": [')
+    assert main(["book"]) == 1 and "07_cut.ipynb is damaged" in capsys.readouterr().err
+
+
+def test_paper_runs_an_experiments_notebook_and_can_draw_it_again(tiny):
+    Path("notebooks/experiments").mkdir()
+    cells = [
+        'recompute = False\ntiny = False\nout = ""\nn_jobs = -1',
+        "from simadapt.course.experiment import *\nexperiment = Experiment('e', globals())",
+        "import pandas as pd\nif recompute: experiment.store({'t': pd.DataFrame({'x': [1, 2]})})",
+        "experiment.table('t').plot()\nexperiment.show('picture')",
+    ]
+    tags = [["parameters"], ["check-parameters"], [], []]
+    cells = [new_code_cell(c, metadata={"tags": t}) for c, t in zip(cells, tags, strict=True)]
+    write("notebooks/experiments/e.ipynb", *cells)
+    assert main(["paper", "e"]) == 0 and Path("figures/tables/t.csv").read_bytes() == b"x\n1\n2\n"
+    assert json.loads(Path("figures/records/e.json").read_bytes())["tables"] == ["t"]
+    first = Path("figures/picture.png").read_bytes()
+    Path("figures/tables/t.csv").write_bytes(edited := b"x\n5\n2\n")
+    assert main(["paper", "--redraw"]) == 0 and Path("figures/picture.png").read_bytes() != first
+    assert Path("figures/tables/t.csv").read_bytes() == edited
+
+
+def test_a_folder_may_have_the_name_of_a_study_that_is_not_on_offer(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("things").mkdir()
+    check_parameters(given := {"dataset": "things"}, dataset=STUDY)
+    assert given == {"dataset": "./things"}
 
 
 @pytest.mark.parametrize(
@@ -236,7 +321,7 @@ def test_a_teachers_course_with_pictures_files_and_a_lesson_that_cannot_run(tiny
     index = Path("runs/index.html").read_text("utf-8").partition("<h2>Week 1")[2]
     assert re.findall(r'<li><a href="(\w+)', index) == ["b", "a"] and "not run here" in index
     page = re.search(r"<article.*</article>", Path("runs/a.html").read_text("utf-8"), re.S)[0]
-    links = re.findall(r'(?:<img[^>]* src|download="" href)="([^"]*)"', page)
+    links = re.findall(r'(?:<img[^>]* src|external" href)="([^"]*)"', page)
     contents = [Path("runs", unquote(link)).read_text("utf-8") for link in links]
     assert contents == ["red", "blue", "my é (1).png", "my é (1).png", "b.png", "sheet.csv"]
 

@@ -15,8 +15,9 @@ import pytest
 from nbformat.v4 import new_code_cell
 from refresh import OVERVIEW, refreshed
 
-from simadapt.commands.main import main
+from simadapt.cli import main
 from simadapt.course.catalogue import experiments, find_notebooks, lessons, missing_extra, plan_runs
+from simadapt.course.handout import STARTER
 from simadapt.course.run import execute
 from simadapt.files import PACKAGE, course_folder
 
@@ -25,7 +26,7 @@ GUARDS = Path(__file__).with_name("guards")
 UNSOLVED = """import pytest
 with pytest.raises((AssertionError, NotImplementedError)):
     check_problem()"""
-NBVAL = "import simadapt.commands, pytest; exit(pytest.main())"  # the first import saves seconds
+NBVAL = "import simadapt.cli, pytest; exit(pytest.main())"  # the first import saves seconds
 every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 every_experiment = pytest.mark.parametrize("path", experiments(), ids=lambda path: path.stem)
 
@@ -208,7 +209,8 @@ def test_the_shape_of_a_lesson(path):
         assert not cell.source.startswith("> **In the default run"), "the finding comes first"
         assert "NBVAL" not in cell.source
     assert {cell_id for cell_id, _ in guards(path)} <= tags.keys()
-    assert any("problem" in own for own in tags.values())
+    problems = [cell for cell in notebook.cells if "problem" in tags[cell.id]]
+    assert problems and all(cell.metadata[STARTER] == cell.source for cell in problems)
     assert (path.parent / "solutions" / f"{path.stem}.py").is_file()
 
 

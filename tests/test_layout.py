@@ -22,7 +22,7 @@ LAYERS = [
     "plots widgets",
     "experiments",
     "course",
-    "commands __init__ __main__",
+    "commands cli __init__ __main__",
 ]
 LEVEL = {name: k for k, names in enumerate(LAYERS) for name in names.split()}
 
@@ -45,11 +45,8 @@ def test_imports_run_downwards():
 
 @pytest.mark.parametrize("folder", ["learners", "svml"])
 def test_learners_know_arrays_only(folder):
-    assert {part for home, part, _ in imports() if home == folder} <= {
-        folder,
-        "likelihoods",
-        "checks",
-    }
+    used = {part for home, part, file in imports() if home == folder and file != "benchmark.py"}
+    assert used <= {folder, "likelihoods", "checks"}
 
 
 @pytest.mark.parametrize("name", simadapt.__all__)

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from simadapt.experiments.svml import svml_controls
 
 from simadapt import fingerprints
 from simadapt.analysis.protocol import stepwise
-from simadapt.commands.main import main
+from simadapt.cli import main
 from simadapt.course.experiment import stored_table
-from simadapt.experiments.svml import svml_controls
 
 LEARNERS = ["gradient-descent", "qp-slack", "logistic"]
 SETS = {"all": np.random.default_rng(0).normal(0.3, 1, (30, 4))}

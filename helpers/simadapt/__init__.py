@@ -17,6 +17,7 @@ _HOMES = {
     "Facet": "studies.facets",
     "Similarity": "analysis.similarity",
     "Embedding": "analysis.embedding",
+    "Collection": "analysis.collection",
     "analyse": "report.analyse",
     "from_ranking": "studies.converters",
     "from_labels": "studies.converters",

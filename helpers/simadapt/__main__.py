@@ -1,5 +1,5 @@
 import sys
 
-from simadapt.commands.main import main
+from simadapt.cli import main
 
 sys.exit(main())

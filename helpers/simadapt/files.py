@@ -34,7 +34,7 @@ def require_writable(file: Path) -> None:
         raise ValueError(f"{file} cannot be written: {nearest} is not a folder open to writing.")
 
 
-def _refuse_to_replace(
+def refuse_to_replace(
     paths: Iterable[Path], is_ours: Callable[[Path], bool] = lambda path: False
 ) -> None:
     """Call before any work. Each path must be writable, and free or a file that `is_ours`."""
@@ -60,7 +60,7 @@ def _replaceable(folder: Path, names: Iterable[str], manifest: str) -> list[Path
         and path.is_file()
         and _digest(path) == digest
     ]
-    _refuse_to_replace((folder / name for name in names), set(ours).__contains__)
+    refuse_to_replace((folder / name for name in names), set(ours).__contains__)
     return ours
 
 
@@ -120,12 +120,16 @@ def write_atomically(path: str | Path, content: str | bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def as_text(cell: object) -> object:
+    """Text that a spreadsheet would take for a formula gets an apostrophe."""
+    return re.sub(r"^(?=\s*[=+\-@])", "'", cell) if isinstance(cell, str) else cell
+
+
 def to_csv(table: pd.DataFrame, float_format: str | None = "%.6g") -> str:
-    """The table as CSV. Text that a spreadsheet would take for a formula gets an apostrophe."""
-
-    def as_text(cell: object) -> object:
-        return re.sub(r"^(?=\s*[=+\-@])", "'", cell) if isinstance(cell, str) else cell
-
+    """The table as CSV, in which a user's text stays text."""
     return str(
         table.map(as_text).to_csv(index=False, float_format=float_format, lineterminator="\n")
     )
+
+
+_refuse_to_replace = refuse_to_replace

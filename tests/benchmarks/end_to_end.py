@@ -9,12 +9,12 @@ import tempfile
 import time
 
 from joblib.externals.loky import get_reusable_executor
+from simadapt.experiments.comparison.full_size import PERMUTATIONS, SEED, constraint_sets
 
 from simadapt import load_study
 from simadapt.analysis.protocol import stepwise
-from simadapt.commands.main import main
+from simadapt.cli import main
 from simadapt.course.experiment import store_table, stored_table
-from simadapt.experiments.comparison.full_size import PERMUTATIONS, SEED, constraint_sets
 from simadapt.learners.names import PAPER_LEARNERS
 
 

@@ -1,5 +1,8 @@
 """Notebooks and the manual as one book of HTML pages, built by Sphinx with MyST-NB."""
 
+import base64
+import json
+import re
 import shutil
 import subprocess
 import sys
@@ -13,14 +16,20 @@ from urllib.parse import quote
 
 import nbformat
 
-from simadapt.course.book_sources import Links, page_from, title_of
-from simadapt.course.catalogue import lessons
-from simadapt.course.ownership import SIGNATURE, read_record
+from simadapt.course.catalogue import course_in_use, experiments, find_title, lessons, read_notebook
+from simadapt.course.run import ORIGIN, SIGNATURE, is_ours, read_record, require_free
 from simadapt.files import write_atomically
 
 THEME = Path(__file__).with_name("theme")
 UNUSED = ("localization", "mathmaps", "mathjax-sre.js", "SVG", "*.map")  # of MathJax and the theme
-OWN_PART = "Your notebooks"
+OWN_PART, EXPERIMENTS = "Your notebooks", "The full-size experiments"
+MANUAL_ORDER = (
+    "docs/install.md", "docs/teaching.md", "docs/parameters.md", "docs/own-data.md",
+    "docs/features.md", "docs/collection.md", "docs/report.md", "docs/running-a-study.md",
+    "docs/api.md", "docs/svml.md", "docs/results.md", "docs/extending.md",
+    "data/README.md", "data/example/README.md", "docs/glossary.md", "docs/bibliography.md",
+    "docs/*.md",
+)  # fmt: skip
 WELCOME = """# simadapt: learning what “similar” means
 
 A course on learning a distance, from odd-one-out votes and from class labels.
@@ -30,8 +39,11 @@ A course on learning a distance, from odd-one-out votes and from class labels.
 def build_book(notebooks: Mapping[str, Path], out: Path, notes: Mapping[str, str]) -> Path:
     """Write a page PAGE.html for each {PAGE: notebook}, and return the index. Nothing is executed.
 
-    `notes` are shown in the index, beside their pages.
+    `notes` are shown in the index, beside their pages. The manual and the experiments' stored
+    notebooks are added. Pages of an earlier book that this one lacks are removed.
     """
+    notebooks = {**notebooks, **{f"experiments/{path.stem}": path for path in experiments()}}
+    require_free(out / f"{page}.html" for page in notebooks)
     with tempfile.TemporaryDirectory() as scratch:
         source, built = Path(scratch) / "source", Path(scratch) / "built"
         _write_sources(notebooks, notes, source)
@@ -40,6 +52,13 @@ def build_book(notebooks: Mapping[str, Path], out: Path, notes: Mapping[str, str
         sphinx = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
         if sphinx.returncode:
             raise ValueError(f"The HTML pages could not be built. Sphinx says:\n{sphinx.stderr}")
+        print(
+            *re.findall(r".*: the book lacks .*\n", sphinx.stderr), sep="", end="", file=sys.stderr
+        )
+        for pattern in "*.html", "experiments/*.html", "manual/**/*.html":
+            for page in out.glob(pattern):
+                if not (built / page.relative_to(out)).exists() and is_ours(page):
+                    page.unlink()
         for path in sorted(built.rglob("*")):
             if path.is_file() and not any(map(path.match, (*UNUSED, ".buildinfo", "objects.inv"))):
                 signature = SIGNATURE.encode() if path.suffix == ".html" else b""
@@ -52,22 +71,57 @@ def _write_sources(notebooks: Mapping[str, Path], notes: Mapping[str, str], sour
     shutil.copytree(mathjax, source / "_static/mathjax", ignore=shutil.ignore_patterns(*UNUSED))
     for name in "simadapt.css", "simadapt.js":
         shutil.copyfile(THEME / name, source / "_static" / name)
-    shutil.copyfile(THEME / "conf.py", source / "conf.py")
+    for name in "conf.py", "links.py":
+        shutil.copyfile(THEME / name, source / name)
 
-    links, titles = Links(source, notebooks), {}
+    course, titles, origins = course_in_use(), {}, {}
     for page, path in notebooks.items():
-        notebook = page_from(nbformat.read(path, 4), page, links, path.parent)
-        titles[page] = title_of(notebook)
+        notebook = read_notebook(path)
+        origins[page] = str(path.resolve().parent / notebook.metadata.get(ORIGIN, ""))
+        titles[page] = _prepare(notebook, page, source.with_name("pasted"))
         write_atomically(source / f"{page}.ipynb", nbformat.writes(notebook))
-    for path, page in links.manual.items():
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-        write_atomically(source / f"{page}.md", links.rewrite(text, str(path), page))
+    manual = {
+        str(path.resolve()): f"manual/{path.relative_to(course).with_suffix('').as_posix()}"
+        for pattern in MANUAL_ORDER
+        for path in sorted(course.glob(pattern))
+    }
+    for file, page in manual.items():
+        origins[page] = str(Path(file).parent)
+        write_atomically(source / f"{page}.md", Path(file).read_bytes())
+    book = {"origins": origins, "manual": manual, "notebooks": str(course / "notebooks")}
+    write_atomically(source / "book.json", json.dumps(book))
 
     index = WELCOME
     for part, pages in _parts(list(notebooks)).items():
         index += _listing(part, {page: titles[page] for page in pages}, notes)
         index += _sidebar(part, [_entry(page, titles[page]) for page in pages])
-    write_atomically(source / "index.md", index + _sidebar("The manual", [*links.manual.values()]))
+    write_atomically(source / "index.md", index + _sidebar("The manual", [*manual.values()]))
+
+
+def _prepare(notebook: nbformat.NotebookNode, page: str, pasted: Path) -> str:
+    """Put the title first, write out pasted pictures, and describe figures. Returns the title."""
+    title, place, lines = find_title(notebook)
+    if title:
+        source = notebook.cells[place].source.split("\n")
+        notebook.cells[place].source = "\n".join(source[: lines.start] + source[lines.stop :])
+    heading = title = title or Path(page).name
+    notebook.cells.insert(0, nbformat.v4.new_markdown_cell(f"# {title}"))
+    for number, cell in enumerate(notebook.cells):
+        for name, forms in sorted(cell.pop("attachments", {}).items(), reverse=True):
+            kind, data = next(iter(forms.items()))
+            suffix = kind.partition("/")[2].removesuffix("+xml")
+            file = pasted / page / str(number) / f"{quote(name, safe='')}.{suffix}"
+            write_atomically(
+                file, data if data.lstrip().startswith("<") else base64.b64decode(data)
+            )
+            for written in {name, quote(name)}:
+                cell.source = cell.source.replace(f"attachment:{written}", quote(file.as_posix()))
+        if cell.cell_type == "markdown":
+            heading = [heading, *re.findall(r"^#+ (.*)", cell.source, re.MULTILINE)][-1]
+        elif any("image/png" in output.get("data", {}) for output in cell.get("outputs", [])):
+            cell.metadata.setdefault("mystnb", {"image": {"alt": f"Figure: {heading}"}})
+    notebook.metadata.pop("widgets", None)  # their scripts would come from the web
+    return title
 
 
 def _parts(pages: list[str]) -> dict[str, list[str]]:
@@ -79,7 +133,8 @@ def _parts(pages: list[str]) -> dict[str, list[str]]:
     }
     members: dict[str, list[str]] = {}
     for page in parts | dict.fromkeys(pages):
-        members.setdefault(parts.get(page, OWN_PART), []).append(page)
+        rest = EXPERIMENTS if page.startswith("experiments/") else OWN_PART
+        members.setdefault(parts.get(page, rest), []).append(page)
     return members
 
 
@@ -94,17 +149,12 @@ def _listing(part: str, titles: Mapping[str, str], notes: Mapping[str, str]) -> 
 
 
 def _entry(page: str, title: str) -> str:
-    folder = page.rpartition("/")[0]
+    folder = page.rpartition("/")[0].removeprefix("experiments")
     return f"{folder}{folder and ': '}{title} <{page}>"
 
 
 def _sidebar(caption: str, entries: list[str]) -> str:
     return "\n".join(["\n```{toctree}", ":hidden:", f":caption: {caption}", "", *entries, "```\n"])
-
-
-def export_pages(out: Path, stored: Sequence[Path] = ()) -> Path:
-    """Write NAME.html for each notebook that has been run into `out`, and return the index."""
-    return export_runs(out, [out], stored)
 
 
 def export_runs(out: Path, folders: list[Path], stored: Sequence[Path] = ()) -> Path:

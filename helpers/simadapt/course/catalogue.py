@@ -1,13 +1,16 @@
 """Find the course's notebooks, and settle the parameters of a run before any kernel starts."""
 
 import json
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import nbformat
+from markdown_it import MarkdownIt
 
 from simadapt.course.parameters import parse_text, unknown_name
 from simadapt.files import course_folder
@@ -20,43 +23,53 @@ class Lesson(NamedTuple):
     part: str
     track: str
     question: str
-    extra: str = ""  # of the package, if the lesson needs one
-    modules: tuple[str, ...] = ()  # which that extra installs
 
 
 def course_in_use() -> Path:
     """The checkout or `simadapt copy` that holds the working folder, or else the package's own."""
     for folder in (Path.cwd(), *Path.cwd().parents):
-        # The releases' copies have no declaration.
-        is_released_copy = (folder / "data/example/planted.csv").is_file()
-        if (folder / DECLARATION).is_file() or (is_released_copy and _notebooks(folder)):
+        if (folder / DECLARATION).is_file():
             return folder
     return course_folder()
 
 
-def lessons() -> list[Lesson]:
-    """The course's notebooks in reading order. Those that are not declared come last."""
-    course = course_in_use()
-    file = (course if (course / DECLARATION).is_file() else course_folder()) / DECLARATION
-    found, waiting = [], _notebooks(course)
+def _declaration() -> dict[str, Any]:
+    file = course_in_use() / DECLARATION
     try:
         declared = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        places = [
+            (name, part["name"], part.get("track", ""), question)
+            for part in declared["part"]
+            for name, question in part["lessons"].items()
+        ]
         needs = {
-            name: (extra, tuple(table["modules"]))
+            name: (extra, table["modules"])
             for extra, table in declared.get("extra", {}).items()
             for name in table["lessons"]
         }
-        for part in declared["part"]:
-            for name, question in part["lessons"].items():
-                for path in [p for p in waiting if name in (p.stem, p.stem.partition("_")[0])]:
-                    place = part["name"], part.get("track", "")
-                    found.append(Lesson(path, *place, question, *needs.get(name, ())))
-                    waiting.remove(path)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(
             f"{file} must hold [[part]] tables, each with a name and lines such as "
             f'lessons.01 = "A question?" ({type(error).__name__}: {error}).'
         ) from None
+    return {"places": places, "needs": needs}
+
+
+def _named(name: str, paths: Sequence[Path]) -> Path | None:
+    """The notebook with this name or number. The shortest name wins, so a copy never does."""
+    exact = [path for path in paths if name in (path.stem, path.name)]
+    numbered = [path for path in paths if path.stem.partition("_")[0] in (name, name.zfill(2))]
+    originals = [path for path in numbered if not re.search(r"-Copy\d+$", path.stem)]
+    return min(exact or originals, key=lambda path: len(path.stem), default=None)
+
+
+def lessons() -> list[Lesson]:
+    """The course's notebooks in reading order. Those that are not declared come last."""
+    found, waiting = [], sorted(course_in_use().glob("notebooks/[!.]*.ipynb"))
+    for name, *place in _declaration()["places"]:
+        if path := _named(name, waiting):
+            found.append(Lesson(path, *place))
+            waiting.remove(path)
     return found + [Lesson(path, "", "", "") for path in waiting]
 
 
@@ -65,16 +78,34 @@ def experiments() -> list[Path]:
     return sorted(course_in_use().glob("notebooks/experiments/[!.]*.ipynb"))
 
 
+def needed_extra(notebook: Path) -> tuple[str, list[str]]:
+    """The extra of the package that this notebook needs, if any, and the modules that it brings."""
+    needs = _declaration()["needs"]
+    return needs.get(notebook.stem) or needs.get(notebook.stem.partition("_")[0], ("", []))
+
+
 def missing_extra(notebook: Path) -> str:
     """What this notebook needs and how to install it, or nothing if it can run."""
-    for lesson in lessons():
-        if lesson.notebook.name == notebook.name and not all(map(find_spec, lesson.modules)):
-            return f'needs the {lesson.extra} extra: pip install ".[{lesson.extra}]"'
-    return ""
+    extra, modules = needed_extra(notebook)
+    if all(map(find_spec, modules)):
+        return ""
+    return f'needs the {extra} extra: pip install ".[{extra}]"'
 
 
-def _notebooks(course: Path) -> list[Path]:
-    return sorted(course.glob("notebooks/[!.]*.ipynb"))
+def find_title(notebook: nbformat.NotebookNode) -> tuple[str, int, range]:
+    """The title, its cell and its lines there; an empty title if there is none.
+
+    It is the first top-level heading that starts with a number, as a lesson's does, or else the
+    first of all. So a note that is added above a lesson does not rename it.
+    """
+    headings = []
+    for place, cell in enumerate(notebook.cells):
+        tokens = MarkdownIt().parse(cell.source) if cell.cell_type == "markdown" else []
+        for opening, text in pairwise(tokens):
+            if opening.type == "heading_open" and opening.tag == "h1" and not opening.level:
+                headings.append((text.content, place, range(*opening.map or (0,))))
+    numbered = [heading for heading in headings if re.match(r"(\d\d|Appendix)[.:] ", heading[0])]
+    return (numbered or headings or [("", 0, range(0))])[0]
 
 
 class Plan(NamedTuple):
@@ -89,16 +120,10 @@ def find_notebooks(names: Sequence[str]) -> list[Path]:
     course = [lesson.notebook for lesson in lessons()]
     found = []
     for name in names:
-        matches = [
-            path
-            for path in course + experiments()
-            if {name, name.zfill(2)} & {path.stem.partition("_")[0], path.stem, path.name}
-        ]
-        if name.endswith(".ipynb") and Path(name).is_file():
-            matches = [Path(name)]
-        if not matches:
+        is_file = name.endswith(".ipynb") and Path(name).is_file()
+        if not (path := Path(name) if is_file else _named(name, course + experiments())):
             raise unknown_name("notebook", name, [path.stem for path in course])
-        found += matches
+        found.append(path)
     found = list({path.resolve(): path for path in found}.values())
     stems = [path.stem for path in found]
     if clash := [stem for stem in stems if stems.count(stem) > 1 or stem in ("index", "search")]:
@@ -108,7 +133,7 @@ def find_notebooks(names: Sequence[str]) -> list[Path]:
 
 def plan_runs(notebooks: Sequence[Path], given: Mapping[str, str], profile: str) -> list[Plan]:
     """Checked parameters for each notebook. A given one applies to every notebook that has it."""
-    loaded = {path: _read(path) for path in notebooks}
+    loaded = {path: read_notebook(path) for path in notebooks}
     defaults = {path: _defaults(path, notebook) for path, notebook in loaded.items()}
     known = sorted({name for values in defaults.values() for name in values})
     for name in given:
@@ -143,11 +168,16 @@ def parse_value(text: str, default: Any) -> Any:
     return text if isinstance(default, str) else parse_text(text)
 
 
-def _read(path: Path) -> nbformat.NotebookNode:
+def read_notebook(path: Path) -> nbformat.NotebookNode:
+    """The notebook, or an error that names the file if it is damaged."""
     try:
-        return nbformat.read(path, 4)
-    except (ValueError, AttributeError, nbformat.ValidationError) as error:
-        raise ValueError(f"{path} is not a notebook: {str(error).splitlines()[0]}") from None
+        notebook = nbformat.reads(path.read_text(encoding="utf-8-sig"), 4)
+        for cell in notebook.cells:
+            cell.cell_type, cell.source, cell.metadata  # noqa: B018  (each must be there)
+    except (ValueError, AttributeError, TypeError, nbformat.ValidationError) as error:
+        reason = str(error).partition("\n")[0]
+        raise ValueError(f"{path} is damaged, or is not a notebook: {reason}") from None
+    return notebook
 
 
 def _defaults(path: Path, notebook: nbformat.NotebookNode) -> dict[str, Any]:

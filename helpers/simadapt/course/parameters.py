@@ -15,14 +15,18 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
+BUILT_IN = ("", "auto", "magnatagatune", "things", "materials", "simulated")
+
 
 class Rule(NamedTuple):
     accepts: Callable[[Any], bool]
     description: str
     takes_paths: bool = False
+    choices: tuple[Any, ...] = ()  # the values that it lists by name
 
 
 def whole_number(low: int, high: int) -> Rule:
+    """Accept an integer from `low` to `high`."""
     return Rule(
         lambda value: type(value) is int and low <= value <= high,
         f"a whole number from {low} to {high}",
@@ -30,6 +34,7 @@ def whole_number(low: int, high: int) -> Rule:
 
 
 def number(low: float, high: float) -> Rule:
+    """Accept a finite number from `low` to `high`."""
     return Rule(
         lambda value: type(value) in (int, float) and math.isfinite(value) and low <= value <= high,
         f"a number from {low:g} to {high:g}",
@@ -37,13 +42,16 @@ def number(low: float, high: float) -> Rule:
 
 
 def one_of(*choices: Any) -> Rule:
+    """Accept only these values."""
     return Rule(
         lambda value: any(type(value) is type(choice) and value == choice for choice in choices),
         "one of " + ", ".join(map(repr, choices)),
+        choices=choices,
     )
 
 
 def list_of(rule: Rule) -> Rule:
+    """Accept a list, not empty, whose entries all follow `rule`."""
     return Rule(
         lambda value: type(value) is list and bool(value) and all(map(rule.accepts, value)),
         f"a list that is not empty, each entry {rule.description}",
@@ -52,25 +60,26 @@ def list_of(rule: Rule) -> Rule:
 
 def is_study_folder(dataset: str) -> bool:
     """Whether `dataset` is a user's folder. A built-in name wins over a folder of that name."""
-    return (
-        dataset not in ("", "auto", "magnatagatune", "things", "materials", "simulated")
-        and _expanded(dataset).is_dir()
-    )
+    return dataset not in BUILT_IN and _expanded(dataset).is_dir()
 
 
 def name_or_folder(*names: str) -> Rule:
+    """Accept one of these names, or the path of a folder that exists."""
     return Rule(
         lambda value: type(value) is str and (value in names or is_study_folder(value)),
         f"{one_of(*names).description}, or a study folder that exists",
         takes_paths=True,
+        choices=names,
     )
 
 
 def name_or_file(*names: str) -> Rule:
+    """Accept one of these names, or the path of a file that exists."""
     return Rule(
         lambda value: type(value) is str and (value in names or _expanded(value).is_file()),
         f"{one_of(*names).description}, or a file that exists",
         takes_paths=True,
+        choices=names,
     )
 
 
@@ -121,6 +130,8 @@ def _meanings(value: Any, rule: Rule) -> list[Any]:
         return [value, str(value)] if type(value) is int else [value]
     if rule.takes_paths and value.startswith("~"):
         return [str(_expanded(value))]
+    if rule.takes_paths and value:  # a folder may have the name of a study that is not on offer
+        return [value, f"./{value}"]
     return [value, parse_text(value)]
 
 

@@ -146,7 +146,7 @@ class Learner(BaseEstimator):
 
     def _start_afresh(self, facets: int) -> None:
         for earlier in ("feature_names_in_", "_X", "_votes", "_groups"):
-            vars(self).pop(earlier, None)
+            self.__dict__.pop(earlier, None)
         self.n_features_in_, self.weights_ = facets, np.ones(facets)
 
     def _require_rows(self) -> None:

@@ -10,18 +10,19 @@ from docutils import nodes
 from docutils.utils.math import tex2unichar
 from sphinx.application import Sphinx
 
-sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]  # see simadapt.commands
+sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]  # see simadapt.cli
 
 project = html_title = "simadapt"
 copyright = "the simadapt developers, under the MIT licence"
-extensions = ["myst_nb"]
+sys.path.insert(0, str(Path(__file__).parent))
+extensions = ["myst_nb", "links"]
 
 nb_execution_mode = "off"
 nb_merge_streams = True
 nb_code_prompt_show, nb_code_prompt_hide = "Show the set-up code", "Hide the set-up code"
 myst_enable_extensions = ["dollarmath", "amsmath"]
 myst_dmath_double_inline = True
-myst_heading_anchors = 4
+myst_all_links_external = True  # links.py resolves them
 myst_update_mathjax = False  # it would configure a later MathJax than the one that is bundled
 smartquotes = False  # it would turn --flags into dashes
 highlight_language = "none"

@@ -1,4 +1,4 @@
-// Keeps formulas within the column, and gives search results their excerpts.
+// Keeps formulas within the column, opens figures at full size, and gives search results excerpts.
 
 const SMALLEST_FORMULA = 0.6; // of its natural size; a wider one scrolls
 const EXCERPT_LENGTH = 260;
@@ -62,6 +62,15 @@ function addExcerpts(results) {
   add();
 }
 
+function linkFigures() {
+  for (const image of document.querySelectorAll(".bd-article img:not(a img)")) {
+    const link = Object.assign(document.createElement("a"), { href: image.src, title: "Full size" });
+    image.replaceWith(link);
+    link.append(image);
+  }
+}
+
+addEventListener("DOMContentLoaded", linkFigures);
 addEventListener("load", () => {
   const results = document.getElementById("search-results");
   if (results) addExcerpts(results);

@@ -2,7 +2,7 @@
 
 import json
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -13,6 +13,14 @@ LIBRARIES = (
 
 checksums: dict[str, str] = {}  # SHA-256 of each data file that this process has read
 fallbacks: list[str] = []  # public data that was wanted, and replaced by built-in data
+extractors: dict[str, dict[str, str]] = {}  # what has made features, with its libraries' versions
+
+
+def note_extractor(name: str, own_version: str, libraries: Iterable[str]) -> dict[str, str]:
+    """Put an extractor of features on record, and give the versions of its libraries."""
+    versions = {library: version(library) for library in libraries}
+    extractors[name] = {"version": own_version} | versions
+    return versions
 
 
 def library_versions() -> dict[str, str]:
@@ -39,8 +47,9 @@ def _plain(value: Any) -> Any:
 
 def record() -> dict[str, Any]:
     """The provenance of this process so far, ready for JSON."""
+    used = {n: v for one in extractors.values() for n, v in one.items() if n != "version"}
     return {
         "data_sha256": dict(sorted(checksums.items())),
         "fell_back_from": sorted(set(fallbacks)),
-        "versions": library_versions(),
-    }
+        "versions": library_versions() | used,
+    } | ({"extractors": dict(sorted(extractors.items()))} if extractors else {})

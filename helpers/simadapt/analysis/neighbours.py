@@ -14,17 +14,17 @@ from simadapt.studies.facets import Facet, facet_values, raw_distances
 
 
 class CrossDistances:
-    """Distances from any of `items` to those from position `start` on, the targets."""
+    """One facet's distances to the `items`, or targets: from themselves, or `from_items`."""
 
-    def __init__(self, facet: Facet, items: pd.DataFrame, start: int) -> None:
+    def __init__(self, facet: Facet, items: pd.DataFrame) -> None:
         self.facet = facet
         if facet.distance == "match":
             self._labels = [pd.Index(items[name].dropna().unique()) for name in facet.columns]
         self.values, self.known = self._measured(items)
-        self.targets = self.values[start:]
-        self.unknown_targets = np.flatnonzero(~self.known[start:])
+        self.targets = self.values
+        self.unknown_targets = np.flatnonzero(~self.known)
 
-    def _from(self, items: pd.DataFrame) -> Self:
+    def from_items(self, items: pd.DataFrame) -> Self:
         """The distances from other items to the same targets, which are not prepared again."""
         other = copy.copy(self)
         other.values, other.known = self._measured(items)
@@ -138,5 +138,5 @@ class Candidates:
 
     def term(self, f: int) -> CrossDistances:
         if f not in self._prepared:
-            self._prepared[f] = CrossDistances(self.facets[f], self.items, 0)
+            self._prepared[f] = CrossDistances(self.facets[f], self.items)
         return self._prepared[f]

@@ -1,8 +1,10 @@
-"""Facets with weights: the distance that a study has taught, ready for new items (notebook 17)."""
+"""Facets with weights: the distance that a study has taught, ready for new items (lesson 17)."""
 
 import copy
 import json
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -17,11 +19,12 @@ from simadapt.analysis.evidence import training_data
 from simadapt.analysis.neighbours import Candidates, CrossDistances, Snapshot
 from simadapt.checks import require_whole
 from simadapt.files import write_atomically
+from simadapt.learners.base import NothingLearned
 from simadapt.learners.measures import predicted
 from simadapt.learners.names import as_learner
 from simadapt.reading.columns import LARGEST, as_labels
 from simadapt.reading.items import items_table, read_items_file, with_ids, without_codes
-from simadapt.reading.media import SUFFIXES, read_media
+from simadapt.reading.media import SUFFIXES, TEXTS, media_in, read_media
 from simadapt.reading.notes import some_of, warn
 from simadapt.reading.settings import Dialect
 from simadapt.reading.tables import Table, fold, read_bytes
@@ -41,6 +44,7 @@ NUMERIC = ("absolute", "euclidean", "cosine")
 SCALES = ("mean", "largest", "scale")
 
 Items: TypeAlias = pd.DataFrame | np.ndarray | str | Path | Sequence[str | Path]
+IdsOrItems: TypeAlias = Items | int | Sequence[int] | pd.Index
 Term: TypeAlias = tuple[CrossDistances, float]  # a facet's distances, and its weight
 
 
@@ -59,6 +63,9 @@ class Similarity:
         Normalised, as in `Study.facets`.
     weights : array of shape (facets,), or a Series indexed by the facets' names
         One for each facet.
+    items : DataFrame, optional
+        The study's items, which `neighbours` then knows by id. `fit` gives them; `save` does not
+        store them.
 
     Attributes
     ----------
@@ -74,10 +81,16 @@ class Similarity:
     7.0
     """
 
+    items: pd.DataFrame | None = None
     _last: tuple[Snapshot, Candidates] | None = None
 
-    def __init__(self, facets: Sequence[Facet], weights: ArrayLike | pd.Series) -> None:
-        self.facets = tuple(facets)
+    def __init__(
+        self,
+        facets: Sequence[Facet],
+        weights: ArrayLike | pd.Series,
+        items: pd.DataFrame | None = None,
+    ) -> None:
+        self.facets, self.items = tuple(facets), items
         names = pd.Index([facet.name for facet in self.facets], name="facet")
         if isinstance(weights, pd.Series):
             weights = weights.reindex(names)
@@ -87,7 +100,9 @@ class Similarity:
         self.weights = pd.Series(values, names, name="weight")
 
     def __repr__(self) -> str:
-        return f"<Similarity: {len(self.facets)} facets, led by {self.weights.idxmax()!r}>"
+        count, is_even = len(self.facets), np.allclose(self.weights, self.weights.max(), atol=0)
+        lead = "equal weights" if is_even and count > 1 else f"led by {self.weights.idxmax()!r}"
+        return f"<Similarity: {count} facet{'s' * (count > 1)}, {lead}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_last"}
@@ -107,6 +122,7 @@ class Similarity:
         Returns
         -------
         Similarity
+            If the weights would satisfy none of the judgments, a ValueError says so.
 
         Examples
         --------
@@ -117,7 +133,15 @@ class Similarity:
         """
         study.require_facets()
         model = as_learner(learner, **params)
-        return cls(study.facets, training_data(model, study).fit(model).weights_)
+        try:
+            with warnings.catch_warnings(action="error", category=NothingLearned):
+                weights = training_data(model, study).fit(model).weights_
+        except NothingLearned as cause:
+            raise ValueError(
+                f"Nothing can be learned from {study.name}: the fitted weights satisfy none of its "
+                "judgments. Check that closer and farther are not swapped, or add other facets."
+            ) from cause
+        return cls(study.facets, weights, study.items)
 
     def score(self, study: Study) -> float:
         """The share of a study's votes that these distances predict.
@@ -142,8 +166,12 @@ class Similarity:
         >>> Similarity(study.facets, [1.0]).score(study)
         0.75
         """
+        # A column that another version of its extractor made is extracted again, or refused.
+        made = {f.columns[0]: f.origin.version for f in self.facets if f.origin}
+        theirs = {f.columns[0]: f.origin.version for f in study.facets if f.origin}
+        items = study.items.drop(columns=[c for c in made if theirs.get(c, made[c]) != made[c]])
         measured = copy.copy(study)
-        measured.items, measured.facets = self._read(study.items, study.media), self.facets
+        measured.items, measured.facets = self.read(items, study.media), self.facets
         answers = measured.trials().comparisons()
         answers.require_some()
         right = predicted(answers.X, self.weights.to_numpy())
@@ -170,7 +198,8 @@ class Similarity:
              a    b     c
         a  0.0  2.0  14.0
         """
-        left, right = self._both(items, others)
+        left = self.read(items)
+        right = Candidates(left, self.facets) if others is None else self._candidates(others)
         columns = right.items.index
         if len(left) * len(columns) > MAX_PAIRS:
             raise ValueError(
@@ -185,14 +214,19 @@ class Similarity:
             np.fill_diagonal(values, 0)
         return pd.DataFrame(values, left.index, columns, copy=False)
 
-    def neighbours(self, items: Items, among: Items | None = None, k: int = 5) -> pd.DataFrame:
+    def neighbours(
+        self, items: IdsOrItems, among: IdsOrItems | None = None, k: int = 5
+    ) -> pd.DataFrame:
         """Each item's k nearest of `among`, or of the other items.
 
         Parameters
         ----------
-        items, among : DataFrame, array or path
-            With the columns that the facets read. A data frame given as `among` is kept ready,
-            so that further queries are quick until it is edited.
+        items : id, list of ids, DataFrame, array or path
+            An id is looked up in `among`, or else in the study of the fit, and that item is left
+            out of its own neighbours. A table needs the columns that the facets read.
+        among : list of ids, DataFrame, array or path, optional
+            By default, the study's items if `items` are ids, and otherwise `items` themselves.
+            A data frame is kept ready, so that further queries are quick until it is edited.
         k : int
             With fewer than k candidates, all are given.
 
@@ -211,18 +245,20 @@ class Similarity:
         0  a     1         b       2.0
         1  b     1         a       2.0
         2  c     1         b      12.0
+        >>> similarity.neighbours("c", among=items).neighbour.tolist()
+        ['b', 'a']
         """
         require_whole("k", k)
-        left, right = self._both(items, among)
+        left, right, itself = self._query(items, among)
         candidates, terms = right.items.index, self._terms(left, right)
-        k = min(k, len(candidates) - (among is None))
+        k = min(k, len(candidates))
         asked = np.flatnonzero(_describable(terms, left.index))
         nearest, distances = np.empty((len(asked), k), dtype=int), np.empty((len(asked), k))
         blocks = _blocks(terms, asked, len(candidates))
         lines = (pair for rows, block in blocks for pair in zip(rows, block, strict=True))
         for done, (row, line) in enumerate(lines):
-            if among is None:
-                line[row] = np.inf  # nothing is its own neighbour
+            if itself[row] >= 0:
+                line[itself[row]] = np.inf  # nothing is its own neighbour
             nearest[done] = _smallest(line, k)
             distances[done] = line[nearest[done]]
         table = {
@@ -231,7 +267,7 @@ class Similarity:
             "neighbour": candidates[nearest.ravel()],
             "distance": distances.ravel(),
         }
-        return pd.DataFrame(table)
+        return pd.DataFrame(table)[np.isfinite(distances.ravel())].reset_index(drop=True)
 
     def save(self, path: str | Path) -> None:
         """Write versioned JSON. A distance that is a Python function is left out: see `load`.
@@ -250,11 +286,15 @@ class Similarity:
         ...     json.loads(path.read_bytes())["format"]
         'simadapt.Similarity'
         """
+        text = json.dumps(self.to_dict(), allow_nan=False)
+        write_atomically(Path(path).expanduser(), text + "\n")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `save` writes, and `from_dict` reads."""
         facets = [_to_json(*pair) for pair in zip(self.facets, self.weights, strict=True)]
         version = WITH_EXTRACTORS if any(facet.origin for facet in self.facets) else VERSION
-        document: dict[str, Any] = {"format": FORMAT, "version": version, "facets": facets}
-        document["dialect"] = self._dialect._asdict()
-        write_atomically(Path(path).expanduser(), json.dumps(document, allow_nan=False) + "\n")
+        dialect = self._dialect._asdict()
+        return {"format": FORMAT, "version": version, "facets": facets, "dialect": dialect}
 
     @classmethod
     def load(
@@ -278,48 +318,79 @@ class Similarity:
         >>> with TemporaryDirectory() as folder:
         ...     Similarity([Facet("size", "size")], [1.0]).save(f"{folder}/size.json")
         ...     Similarity.load(f"{folder}/size.json")
-        <Similarity: 1 facets, led by 'size'>
+        <Similarity: 1 facet, led by 'size'>
         """
-        path = Path(path).expanduser()
-        data = read_bytes(path)
-        try:
-            document = json.loads(data)
-            if document["format"] != FORMAT:
-                raise ValueError(f"its format is {document['format']!r}.")
-            if document["version"] not in (VERSION, WITH_EXTRACTORS):
-                known = f"{VERSION} and {WITH_EXTRACTORS}"
-                raise ValueError(f"it has version {document['version']!r}; this reads {known}.")
-            facets = [_from_json(entry, functions or {}) for entry in document["facets"]]
-            dialect = Dialect.of(document.get("dialect", {}))
-            facets = [replace(facet, dialect=dialect) for facet in facets]
-            return cls(facets, [entry["weight"] for entry in document["facets"]])
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            cause = f"it lacks {error}." if isinstance(error, KeyError) else error
-            raise ValueError(f"{path.name} cannot be loaded as a Similarity: {cause}") from None
+        with saved_document(path, FORMAT, (VERSION, WITH_EXTRACTORS)) as document:
+            return cls.from_dict(document, functions)
+
+    @classmethod
+    def from_dict(
+        cls, document: Mapping[str, Any], functions: Mapping[str, Any] | None = None
+    ) -> Self:
+        """The Similarity of a document that `to_dict` gave. `functions` is as for `load`."""
+        dialect, entries = Dialect.of(document.get("dialect", {})), document["facets"]
+        facets = [replace(_from_json(one, functions or {}), dialect=dialect) for one in entries]
+        return cls(facets, [entry["weight"] for entry in entries])
 
     @property
     def _dialect(self) -> Dialect:
         return next((f.dialect for f in self.facets if any(f.dialect)), Dialect())
 
-    def _both(self, items: Items, others: Items | None) -> tuple[pd.DataFrame, Candidates]:
-        left = self._read(items)
-        if others is None:
-            return left, Candidates(left, self.facets)
+    def _query(
+        self, items: IdsOrItems, among: IdsOrItems | None
+    ) -> tuple[pd.DataFrame, Candidates, np.ndarray]:
+        """The items, the candidates, and each item's own position among those, or -1."""
+        ids = _as_ids(items)
+        if among is None and _rows(ids, self.items) is None:
+            left = self._read_unknown(items, ids)
+            return left, Candidates(left, self.facets), np.arange(len(left))
+        chosen = self.items if among is None else _rows(_as_ids(among), self.items)
+        right = self._candidates(among if chosen is None else chosen)
+        if (known := _rows(ids, right.items, self.items)) is not None:
+            return self.read(known), right, right.items.index.get_indexer(known.index)
+        left = self._read_unknown(items, ids)
+        return left, right, np.full(len(left), -1)
+
+    def _read_unknown(self, items: Any, ids: list[Any]) -> pd.DataFrame:
+        """Read what is not a list of known ids, unless it can only be meant as one."""
+        if ids and not any(
+            Path(str(one)).expanduser().exists() or Path(str(one)).suffix for one in ids
+        ):
+            hint = (
+                "" if self.items is not None else " A saved Similarity finds ids only in `among`."
+            )
+            raise ValueError(f"Not every one of {some_of(ids)} is an item's id, or a file.{hint}")
+        return self.read(items)
+
+    def _candidates(self, others: Any) -> Candidates:
         # Nothing is kept that rests on files, which can change unseen.
         if not isinstance(others, pd.DataFrame) or self._to_extract(others):
-            return left, Candidates(self._read(others), self.facets)
+            return Candidates(self.read(others), self.facets)
         names = {"id", *(fold(name) for facet in self.facets for name in facet.columns)}
         used = others.drop(columns=[h for h in others.columns if fold(str(h)) not in names])
         last = self._last
         if not last or last[1].facets is not self.facets or not last[0].matches(used):
-            last = self._last = Snapshot(used), Candidates(self._read(used.copy()), self.facets)
-        return left, last[1]
+            last = self._last = Snapshot(used), Candidates(self.read(used.copy()), self.facets)
+        return last[1]
 
     def _to_extract(self, items: pd.DataFrame) -> list[Facet]:
         return [f for f in self.facets if f.origin and f.columns[0] not in items.columns]
 
-    def _read(self, items: Items, media: pd.DataFrame | None = None) -> pd.DataFrame:
-        """The columns that the facets use, read as a study reads them."""
+    def read(self, items: Items, media: pd.DataFrame | None = None) -> pd.DataFrame:
+        """The columns that the facets use, read or extracted as in the study.
+
+        Parameters
+        ----------
+        items : DataFrame, array or path
+            A table; or a picture, sound or text, a list of them, or their folder.
+        media : DataFrame, optional
+            Each item's files, as in `Study.media`, if the table does not name them.
+
+        Returns
+        -------
+        DataFrame
+            A row for each item. Reading it again changes nothing.
+        """
         stored = [facet for facet in self.facets if not isinstance(facet.distance, DistanceMatrix)]
         used = list(dict.fromkeys(name for facet in stored for name in facet.columns))
         folder = None
@@ -333,7 +404,8 @@ class Similarity:
             table = without_codes(table, self._dialect)
         if absent := self._to_extract(table.cells):
             media = read_media(table, folder)[0] if media is None else media
-            columns = extracted_columns(absent, inputs_of(table.cells, media, folder))
+            unweighted = {f.columns[0] for f in absent if not self.weights[f.name]}
+            columns = extracted_columns(absent, inputs_of(table.cells, media, folder), unweighted)
             table = replace(table, cells=pd.concat([table.cells, columns], axis=1))
         if spellings := {table.column(name): name for name in used if name not in table.cells}:
             table = table.renamed(spellings)
@@ -356,7 +428,39 @@ class Similarity:
         weights = self.weights.to_numpy()
         counted = np.flatnonzero(weights).tolist() if weights.any() else range(len(weights))
         terms = [(right.term(f), weights[f]) for f in counted]
-        return terms if left is right.items else [(t._from(left), w) for t, w in terms]
+        return terms if left is right.items else [(t.from_items(left), w) for t, w in terms]
+
+
+@contextmanager
+def saved_document(path: str | Path, format: str, versions: Sequence[int]) -> Iterator[Any]:
+    """A model's JSON, such as "simadapt.Similarity". A fault in the block names the file."""
+    data = read_bytes(path := Path(path).expanduser())
+    try:
+        document = json.loads(data)
+        if document["format"] != format:
+            raise ValueError(f"its format is {document['format']!r}.")
+        if document["version"] not in versions:
+            known = " and ".join(map(str, versions))
+            raise ValueError(f"it has version {document['version']!r}; this reads {known}.")
+        yield document
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}." if isinstance(error, KeyError) else error
+        name = format.removeprefix("simadapt.")
+        article = "an" if name[0] in "AEIOU" else "a"
+        raise ValueError(f"{path.name} cannot be loaded as {article} {name}: {cause}") from None
+
+
+def _as_ids(items: Any) -> list[Any]:
+    """What could be one id or several, as a list. A table or a Path gives none."""
+    is_several = isinstance(items, list | tuple | pd.Index) or np.ndim(items) == 1
+    ids = list(items) if is_several else [items]
+    return ids if all(isinstance(one, str | int | np.integer) for one in ids) else []
+
+
+def _rows(ids: list[Any], *tables: pd.DataFrame | None) -> pd.DataFrame | None:
+    """The rows of these ids, from the first table that has them all."""
+    whole = (t for t in tables if ids and t is not None and all(one in t.index for one in ids))
+    return next((table.loc[list(dict.fromkeys(ids))] for table in whole), None)
 
 
 def _files_in(items: Items) -> list[Path]:
@@ -368,13 +472,14 @@ def _files_in(items: Items) -> list[Path]:
     if not (path := Path(items).expanduser()).is_dir():
         is_table = fold(path.stem) == "items"
         return [path] if _kind(path) and not is_table else []
-    if not (files := sorted(p for p in path.iterdir() if _kind(p) and p.name[0] != ".")):
+    names = media_in(path, kinds=(*SUFFIXES, "text")).to_numpy().ravel()
+    if not (files := [path / name for name in names if name]):
         raise ValueError(f"The folder {str(path)!r} has no pictures, sounds or texts.")
     return files
 
 
 def _kind(path: Path) -> str | None:
-    kinds = SUFFIXES | {"text": (".txt",)}
+    kinds = SUFFIXES | {"text": TEXTS}
     return next((kind for kind in kinds if path.suffix.lower() in kinds[kind]), None)
 
 

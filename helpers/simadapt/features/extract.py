@@ -1,10 +1,12 @@
 """Run an extractor over many items: in batches, with progress, and through the cache."""
 
 import hashlib
-import io
+import time
+from base64 import b64decode, b64encode
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,20 +15,19 @@ import numpy as np
 import pandas as pd
 from joblib import cpu_count
 
-from simadapt.files import cache_folder, write_atomically
+from simadapt import provenance
+from simadapt.cache import read_cached, write_cached
 from simadapt.jobs import progress_bar
+from simadapt.reading.decoding import Unreadable
 from simadapt.reading.notes import Doubt, some_of
 
-NAMED = "named"
+NAMED, EMBEDDING = "named", "embedding"  # the extractor with no model; a model's final output
 BATCH = 16  # items between two writes to the cache
-MOST_THREADS = 4  # each holds a decoded file
+THREADS = min(cpu_count(), 4)  # each holds a decoded file
+SETTLED = 2  # seconds. Within one tick of a disk's clock, a file can change and keep its times
 
 Values = dict[str, Any]  # one item's value for each descriptor that applies to it
 NOTE = "note"  # a key of Values: how the item was shortened
-
-
-class Unusable(ValueError):
-    """A file that has no values. The message completes "The sound of 'a' ..."."""
 
 
 class Descriptor(NamedTuple):
@@ -38,101 +39,114 @@ class Descriptor(NamedTuple):
 class Extractor:
     name: str  # "named", or a model
     kind: str  # "picture", "sound" or "text"
-    version: str  # changes when the values do
-    run: Callable[[Sequence[Any]], Iterable[Values | Unusable]]
+    version: str  # a number that rises when values change, then a space and any setting
+    run: Callable[[Sequence[Any]], Iterable[Values | Unreadable]]
     descriptor: Callable[[str], Descriptor]
-    libraries: str | None  # their versions, for the cache. None: too quick to be worth caching
+    libraries: Sequence[str] = ()  # those that decide the values; with none, nothing is cached
+    # Whether a descriptor of an earlier version, given by number, still has the same values.
+    unchanged: Callable[[str, str], bool] = lambda number, descriptor: False
 
 
-def extract(extractor: Extractor, inputs: pd.Series) -> tuple[pd.DataFrame, list[str]]:
-    """A column for each descriptor, empty where it is unknown, and notes that name items.
+class Extracted(NamedTuple):
+    values: pd.DataFrame  # a column for each descriptor, empty where it is unknown
+    notes: list[str]
+    unreadable: dict[Any, str]  # by id, such as "a.mp3 is cut short"
 
-    `inputs` holds each id's path or text, or None.
-    """
+
+def extract(extractor: Extractor, inputs: pd.Series) -> Extracted:
+    """Describe each item. `inputs` holds each id's path or text, or None."""
     given = inputs.dropna()
     if extractor.kind == "text":  # texts of one length need the least padding
         given = given.sort_values(key=lambda texts: texts.map(len), kind="stable")
-    if extractor.libraries is None:
-        found = list(extractor.run(given.tolist()))
-    elif len(given) <= BATCH:
-        found = _through_cache(extractor, given.tolist())
-    else:
-        found = []
-        with progress_bar(f"Features of {extractor.kind}s", len(given)) as bar:
-            for start in range(0, len(given), BATCH):
-                batch = given.iloc[start : start + BATCH].tolist()
-                found += _through_cache(extractor, batch)
-                bar.update(len(batch))
-
-    rows, faults, shortened = {}, defaultdict(list), defaultdict(list)
+    todo = given.tolist()
+    found = _through_cache(extractor, todo) if extractor.libraries else extractor.run(todo)
+    rows, unreadable, shortened = {}, {}, defaultdict(list)
     for item, values in zip(given.index.tolist(), found, strict=True):
-        if isinstance(values, Unusable):
-            faults[str(values)].append(item)
+        if isinstance(values, Unreadable):
+            unreadable[item] = f"{values.path.name} {values.fault}"
             continue
         if NOTE in values:
             shortened[values.pop(NOTE)].append(item)
         rows[item] = values
-    if len(given) < len(inputs):
-        faults["is absent"] = inputs.index[inputs.isna()].tolist()
-    start_of = f"The {extractor.kind} of {{}}"
-    notes: list[str] = [
-        Doubt(f"{start_of.format(some_of(ids))} {fault}, so its features are unknown.")
-        for fault, ids in faults.items()
-    ]
-    notes += [f"{start_of.format(some_of(ids))} {how}." for how, ids in shortened.items()]
+    notes = [f"The {extractor.kind} of {some_of(ids)} {how}." for how, ids in shortened.items()]
+    if absent := inputs.index[inputs.isna()].tolist():
+        ending = "is absent, so its features are unknown."
+        notes.append(Doubt(f"The {extractor.kind} of {some_of(absent)} {ending}"))
     names = dict.fromkeys(name for values in rows.values() for name in values)
-    columns = {name: [rows.get(item, {}).get(name) for item in inputs.index] for name in names}
-    return pd.DataFrame(columns, inputs.index), notes
+    ids = inputs.index.tolist()
+    columns = {name: [rows.get(item, {}).get(name) for item in ids] for name in names}
+    return Extracted(pd.DataFrame(columns, inputs.index), notes, unreadable)
 
 
 def each(function: Callable[[Any], Any], inputs: Sequence[Any]) -> list[Any]:
-    """The function's result for each input, or the `Unusable` that it raised. Uses threads."""
+    """The function's result for each input, or the `Unreadable` that it raised. Uses threads."""
 
     def attempt(one: Any) -> Any:
         try:
             return function(one)
-        except Unusable as fault:
-            return Unusable(str(fault))  # without the traceback, which holds the decoded file
+        except Unreadable as error:
+            return Unreadable(error.path, error.fault)  # its traceback holds the decoded file
 
-    with ThreadPoolExecutor(min(cpu_count(), MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         return list(pool.map(attempt, inputs))
 
 
 def digest(content: Path | str) -> str:
-    """The SHA-256 of a file's bytes, or of a text."""
+    """The SHA-256 of a text, or of a file's bytes. A file is read only if it has been touched."""
     if isinstance(content, str):
         return hashlib.sha256(content.encode(errors="replace")).hexdigest()
     try:
+        status = content.stat()
+        stamp = [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        key = f"features/files/{digest(str(content.absolute()))}"
+        if (known := read_cached(key)) and known["stamp"] == stamp:
+            return str(known["sha256"])
+        settled = time.time() - max(status.st_mtime, status.st_ctime) > SETTLED
         with content.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
-        raise Unusable(f"cannot be opened ({error.strerror})") from None
+        raise Unreadable(content, f"cannot be opened ({error.strerror})") from None
+    if settled:
+        write_cached(key, {"stamp": stamp, "sha256": sha256})
+    return sha256
 
 
-def _through_cache(extractor: Extractor, inputs: list[Any]) -> list[Values | Unusable]:
-    maker = digest(f"{extractor.kind} {extractor.version} {extractor.libraries}")[:16]
-    folder = cache_folder() / "features" / maker
-    keys = each(digest, inputs)
-    found = [key if isinstance(key, Unusable) else _load(folder / f"{key}.npy") for key in keys]
-    if new := [k for k, values in enumerate(found) if values is None]:
-        for k, values in zip(new, extractor.run([inputs[k] for k in new]), strict=True):
-            found[k] = values
-            if not isinstance(values, Unusable):
-                _store(folder / f"{keys[k]}.npy", values)
-    return [values for values in found if values is not None]
+def _through_cache(extractor: Extractor, inputs: list[Any]) -> list[Values | Unreadable]:
+    libraries = provenance.note_extractor(
+        f"{Path(extractor.name).name} {extractor.kind}", extractor.version, extractor.libraries
+    )
+    folder = f"features/{digest(f'{extractor.kind} {extractor.version} {libraries}')[:16]}"
+    found: list[Any] = []
+    progress = progress_bar(f"Features of {extractor.kind}s", len(inputs))
+    with progress if len(inputs) > BATCH else nullcontext() as bar:
+        for start in range(0, len(inputs), BATCH):
+            batch = inputs[start : start + BATCH]
+            keys = each(digest, batch)
+            ready = [k if isinstance(k, Unreadable) else _load(f"{folder}/{k}") for k in keys]
+            if new := [n for n, values in enumerate(ready) if values is None]:
+                for n, values in zip(new, extractor.run([batch[n] for n in new]), strict=True):
+                    ready[n] = values
+                    if not isinstance(values, Unreadable):
+                        _store(f"{folder}/{keys[n]}", values)
+            found += ready
+            if bar is not None:
+                bar.update(len(batch))
+    return found
 
 
-def _store(path: Path, values: Values) -> None:
-    arrays = {name: np.asarray(value) for name, value in values.items()}
-    fields = [(name, array.dtype, array.shape) for name, array in arrays.items()]
-    file = io.BytesIO()
-    np.save(file, np.array(tuple(arrays.values()), fields))  # one record, and no pickle
-    write_atomically(path, file.getvalue())
+def _store(key: str, values: Values) -> None:
+    """A vector goes as its type and its bytes, which is exact, short and quick to read."""
+    entry = {
+        name: [v.dtype.str, b64encode(v.tobytes()).decode()] if np.ndim(v) else np.array(v).item()
+        for name, v in values.items()
+    }
+    write_cached(key, entry)
 
 
-def _load(path: Path) -> Values | None:
-    try:
-        record = np.load(path)
-    except (OSError, ValueError, EOFError):
+def _load(key: str) -> Values | None:
+    if (entry := read_cached(key)) is None:
         return None
-    return {n: record[n] if record[n].ndim else record[n].item() for n in record.dtype.names}
+    return {
+        name: np.frombuffer(bytearray(b64decode(v[1])), v[0]) if isinstance(v, list) else v
+        for name, v in entry.items()
+    }

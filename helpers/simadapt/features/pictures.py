@@ -1,17 +1,18 @@
 """Named descriptors of a picture: colour, lightness, contrast, texture and layout."""
 
+import json
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import PIL
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from simadapt.features.extract import NAMED, Descriptor, Extractor, Unusable, Values, each
-from simadapt.reading.media import read_picture
+from simadapt.features.extract import NAMED, Descriptor, Extractor, Values, each
+from simadapt.reading.decoding import STANDARD_SCALES, GreyScales, read_picture
 
-VERSION = "1"
+VERSION = "2"
+LIBRARIES = ("pillow", "pillow-heif")
 # Every picture is described with this longer side, so that detail is comparable. It is small
 # enough for a photograph to be decoded at an eighth of its size.
 SIDE = 180
@@ -39,10 +40,9 @@ DESCRIPTORS = STATISTICS | {
 }
 
 
-def read_rgb(path: Path, pixels: int) -> Image.Image:
+def read_rgb(path: Path, pixels: int, scales: GreyScales = STANDARD_SCALES) -> Image.Image:
     """The picture upright and at most this large, with white behind what is transparent."""
-    if (picture := read_picture(path, pixels)) is None:
-        raise Unusable("cannot be read as pixels")
+    picture = read_picture(path, pixels, scales)
     return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
 
 
@@ -62,8 +62,9 @@ def statistics(rgb: np.ndarray) -> Values:
     }
 
 
-def describe(path: Path) -> Values:
-    picture = read_rgb(path, SIDE)
+def describe(path: Path, scales: GreyScales = STANDARD_SCALES) -> Values:
+    """The picture's value for each of the `DESCRIPTORS`: a number or a vector."""
+    picture = read_rgb(path, SIDE, scales)
     size = [max(2, round(SIDE * side / max(picture.size))) for side in picture.size]
     pixels = np.asarray(picture.resize((size[0], size[1])))
     grey = pixels.mean(axis=2) / 255
@@ -93,6 +94,17 @@ def _on_grid(plane: np.ndarray, cells: int) -> np.ndarray:
     return np.asarray(means).ravel()
 
 
-EXTRACTOR = Extractor(
-    NAMED, "picture", VERSION, partial(each, describe), DESCRIPTORS.__getitem__, PIL.__version__
-)
+def picture_extractor(scales: GreyScales) -> Extractor:
+    """The named descriptors, for a study whose deep TIFFs have these `grey_scales`."""
+    run = partial(each, partial(describe, scales=scales))
+    version, describes = with_scales(VERSION, scales), DESCRIPTORS.__getitem__
+    return Extractor(NAMED, "picture", version, run, describes, LIBRARIES, lambda n, _: n == "1")
+
+
+def with_scales(version: str, scales: GreyScales) -> str:
+    """The scales are part of a version, so that new pictures are read as the study's were."""
+    return f"{version} {json.dumps(scales)}" if scales else version
+
+
+def scales_in(version: str) -> GreyScales:
+    return json.loads(version[version.index("{") :]) if "{" in version else {}

@@ -1,20 +1,29 @@
 """Named descriptors of a sound: its timbre and, for a longer clip, its tempo and key."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from math import ceil
 from pathlib import Path
 
 import librosa
 import numpy as np
-import soundfile
+from scipy.fft import next_fast_len
+from scipy.ndimage import uniform_filter1d
+from scipy.signal import get_window, hilbert
 
-from simadapt.features.extract import NAMED, NOTE, Descriptor, Extractor, Unusable, Values, each
+from simadapt.features.extract import NAMED, NOTE, Descriptor, Extractor, Values, each
+from simadapt.reading.decoding import Unreadable, sound_blocks
 
-VERSION = "1"
+VERSION = "2"
+CORRECTED = ("attack",)  # since version 1
+LIBRARIES = ("av", "librosa", "soxr")
 RATE, WINDOW, HOP = 22_050, 1024, 256  # samples per second, per spectrum, and between spectra
-FINE_WINDOW, FINE_HOP = 512, 64  # for a note's envelope
+FINE_WINDOW, FINE_HOP = 512 / RATE, 64 / RATE  # seconds, for a note's envelope
+ATTACK_WINDOW = 0.003  # seconds: a wider window would smear the attack of a struck note
 PITCH_WINDOW = 4096  # long enough to tell low semitones apart
+LOWEST, HIGH, HIGHEST = 40, 600, 4200  # the range of pitch, in hertz
+LEAST_IN_RANGE = 0.1  # of the power; with less, what lies in a descriptor's range is only a trace
+LEAST_PERIODIC = 0.2  # the correlation of a pitched sound with itself one period later
 SHORTEST, SHORTEST_MUSIC, LONGEST_NOTE, LONGEST = 0.01, 4, 10, 300  # seconds
 SILENCE = 1e-4  # -80 dB: above the dither of a 16-bit file
 MOMENTS = np.geomspace(0.01, 4, 24)  # seconds from a note's start
@@ -65,59 +74,117 @@ KEY_PROFILES = {  # Krumhansl and Kessler (1982): how well each note fits, from 
 }
 
 
-def read_pieces(path: Path, rate: int, seconds: float) -> tuple[list[np.ndarray], Values]:
-    """The sound in mono, in equal pieces of at most `seconds`, and a note if some is left out."""
-    try:
-        with soundfile.SoundFile(path) as file:
-            if file.frames < SHORTEST * file.samplerate:
-                raise Unusable(f"is shorter than {SHORTEST:g} seconds")
-            count = ceil(file.frames / file.samplerate / seconds)
-            size, most = file.frames // count, int(LONGEST // seconds)
-            pieces = []
-            for start in np.linspace(0, size * (count - 1), min(count, most)):
-                file.seek(round(start))
-                if len(channels := file.read(size, "float32", always_2d=True)):
-                    mono = _mono(channels)
-                    pieces.append(librosa.resample(mono, orig_sr=file.samplerate, target_sr=rate))
-    except soundfile.SoundFileError:
-        raise Unusable("cannot be read as WAV, AIFF, FLAC, OGG or MP3") from None
-    if not any(np.abs(piece).max() > SILENCE for piece in pieces):
-        raise Unusable("is silent")
+def read_pieces(path: Path, seconds: float) -> tuple[list[np.ndarray], int, Values]:
+    """The sound in mono, in equal pieces of at most `seconds`; its rate; and any note.
+
+    Of a sound longer than `LONGEST`, only evenly spaced pieces are kept, and the note says so.
+    """
+    kept, length = [], 0
+    for block, rate in sound_blocks(path):
+        if (length := length + len(block)) <= LONGEST * rate:
+            kept.append(_mono(path, block))
+    if length < SHORTEST * rate:
+        raise Unreadable(path, f"is shorter than {SHORTEST:g} seconds")
+    count, most = ceil(length / rate / seconds), int(LONGEST // seconds)
+    size = length // count
+    starts = np.linspace(0, size * (count - 1), min(count, most)).round().astype(int)
+    # A header may lie, so only now is the length known. A long sound is decoded a second time.
+    again = (_mono(path, block) for block, _ in sound_blocks(path))
+    pieces = _cut(kept if length <= LONGEST * rate else again, starts, size)
+    pieces -= pieces.mean(axis=1, keepdims=True)
+    if max(pieces.max(), -pieces.min()) <= SILENCE:
+        raise Unreadable(path, "is silent")
     note = f"is long, so {most} excerpts of about {seconds:g} seconds stand for it"
-    return pieces, {NOTE: note} if count > most else {}
+    return list(pieces), rate, {NOTE: note} if count > most else {}
 
 
-def _mono(channels: np.ndarray) -> np.ndarray:
-    if not np.isfinite(channels).all():
-        raise Unusable("holds samples that are not numbers")
-    mix = channels.mean(axis=1)
-    if mix.std() < 0.1 * channels[:, 0].std():  # channels of opposite sign have cancelled
-        mix = channels[:, 0]
-    return mix - mix.mean()
+def _mono(path: Path, channels: np.ndarray) -> np.ndarray:
+    mix, first = channels @ np.full(channels.shape[1], 1 / channels.shape[1], "f4"), channels[:, 0]
+    if not np.isfinite(mix).all():
+        raise Unreadable(path, "holds samples that are not numbers")
+    has_cancelled = mix.std() < 0.1 * first.std()  # channels of opposite sign
+    return first if has_cancelled else mix
+
+
+def _cut(blocks: Iterable[np.ndarray], starts: np.ndarray, size: int) -> np.ndarray:
+    """A row of `size` samples from each of the `starts`, out of consecutive blocks."""
+    pieces, done = np.zeros((len(starts), size), np.float32), 0
+    for block in blocks:
+        for piece, start in zip(pieces, starts, strict=True):
+            part = block[max(start - done, 0) : max(start + size - done, 0)]
+            piece[max(done - start, 0) :][: len(part)] = part
+        done += len(block)
+    return pieces
 
 
 def describe(path: Path) -> Values:
-    pieces, note = read_pieces(path, RATE, 30)
-    sound = np.concatenate(pieces)
-    seconds, peak = len(sound) / RATE, np.abs(sound).max()
-    # Only the loudness is to depend on the recording's level.
-    sound = np.pad(sound / peak, (0, max(0, PITCH_WINDOW - len(sound))))
-    spectra = np.abs(librosa.stft(sound, n_fft=WINDOW, hop_length=HOP))
-    bands = librosa.feature.melspectrogram(S=spectra**2, sr=RATE, n_mels=40)
-    levels = librosa.feature.rms(y=sound, frame_length=WINDOW, hop_length=HOP)[0]
-    sounding = levels[levels > 0.01 * levels.max()]
-    values = {"loudness": 10 * np.log10(np.mean((peak * sounding) ** 2))}
-    values |= _timbre(spectra, bands, levels) | _pitch(sound)
+    """The sound's value for each of the `DESCRIPTORS` that applies to it and is in range."""
+    pieces, rate, note = read_pieces(path, 30)
+    seconds = sum(map(len, pieces)) / rate
+    # Levels and times are measured at the file's own rate, so they hold for any frequency.
+    levels = np.concatenate([_levels(piece, rate, WINDOW / RATE, HOP / RATE) for piece in pieces])
+    values = {"loudness": 10 * np.log10(np.mean(levels[levels > 0.01 * levels.max()] ** 2))}
+    start = None
     if seconds <= LONGEST_NOTE:
-        values |= _one_note(sound, bands)
-    if seconds >= SHORTEST_MUSIC:
-        values |= _tempo(bands) | _key(values["pitch mean"])
+        start, shape = _shape_in_time(pieces[0], rate)
+        values |= shape
+    sound = np.concatenate([librosa.resample(p, orig_sr=rate, target_sr=RATE) for p in pieces])
+    if sound.var() >= LEAST_IN_RANGE * np.mean([piece.var() for piece in pieces]):
+        values |= _spectral(sound, start, is_music=seconds >= SHORTEST_MUSIC)
     return {
         name: value.item() if isinstance(value, np.generic) else value
         for name in DESCRIPTORS
         if (value := values.get(name)) is not None
         and (name not in MUSIC or seconds >= SHORTEST_MUSIC)
     } | note
+
+
+def _levels(sound: np.ndarray, rate: int, window: float, hop: float) -> np.ndarray:
+    """The root mean square in a window of this many seconds, centred on every `hop` seconds."""
+    energy = np.zeros(len(sound) + 1)
+    np.cumsum(np.square(sound), dtype=float, out=energy[1:])
+    centres, half = np.arange(0, len(sound) + 1, hop * rate), window * rate / 2
+    before, after = (np.clip(centres + s, 0, len(sound)).round().astype(int) for s in (-half, half))
+    return np.sqrt((energy[after] - energy[before]) / (2 * half))
+
+
+def _shape_in_time(sound: np.ndarray, rate: int) -> tuple[float, Values]:
+    """When the note starts, in seconds, and the descriptors of its level from then on."""
+    levels = _levels(sound, rate, FINE_WINDOW, FINE_HOP)
+    levels /= levels.max()
+    start = int(np.argmax(levels > 0.1))
+    times = (np.arange(len(levels)) - start) * FINE_HOP
+    centroid = np.average(times[start:] + FINE_HOP, weights=levels[start:])
+    # The Hilbert envelope follows even a low note without a long window. The padding keeps the
+    # note's end from wrapping round to its start.
+    fine = np.abs(hilbert(sound, next_fast_len(len(sound) + rate // 4))[: len(sound)])
+    peak = uniform_filter1d(fine, ceil(FINE_WINDOW * rate)).max()  # so that no click counts as it
+    fine = uniform_filter1d(fine, ceil(ATTACK_WINDOW * rate), mode="constant")
+    rise = (np.argmax(fine > 0.8 * peak) - np.argmax(fine > 0.1 * peak)) / rate
+    return start * FINE_HOP, {
+        "attack": np.log10(max(rise, 0.7 * ATTACK_WINDOW)),  # what the window makes of a step
+        "temporal centroid": np.log10(centroid),
+        "duration": np.log10(levels.sum() * FINE_HOP),
+        "envelope": np.interp(MOMENTS, times, levels, right=0),
+    }
+
+
+def _spectral(sound: np.ndarray, start: float | None, is_music: bool) -> Values:
+    """All that rests on spectra, from a sound at `RATE`. `start` is given for a single note."""
+    # Only the loudness is to depend on the recording's level.
+    sound = np.pad(sound / np.abs(sound).max(), (0, max(0, PITCH_WINDOW - len(sound))))
+    spectra = np.abs(librosa.stft(sound, n_fft=WINDOW, hop_length=HOP))
+    bands = librosa.feature.melspectrogram(S=spectra**2, sr=RATE, n_mels=40)
+    values = _timbre(spectra, bands, _levels(sound, RATE, WINDOW / RATE, HOP / RATE))
+    values |= _pitch(sound)
+    if start is not None:
+        times = np.arange(bands.shape[1]) * HOP / RATE - start
+        spectrogram = np.array([np.interp(MOMENTS, times, b, right=0) for b in _heard(bands)])
+        values["onset spectrum"] = _unit(spectrogram[:, MOMENTS <= 0.1].mean(axis=1))
+        values["spectrogram"] = _unit(spectrogram)
+    if is_music:
+        values |= _tempo(bands) | (_key(values["pitch mean"]) if "pitch mean" in values else {})
+    return values
 
 
 def _moments(frames: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -133,21 +200,23 @@ def _heard(bands: np.ndarray) -> np.ndarray:
 
 
 def _unit(vector: np.ndarray) -> np.ndarray:
-    return vector.ravel() / np.linalg.norm(vector)
+    return vector.ravel() / (np.linalg.norm(vector) or 1)
 
 
 def _timbre(spectra: np.ndarray, bands: np.ndarray, levels: np.ndarray) -> Values:
-    centroids = librosa.feature.spectral_centroid(S=spectra, sr=RATE)
-    widths = librosa.feature.spectral_bandwidth(S=spectra, sr=RATE, centroid=centroids)
+    hertz = librosa.fft_frequencies(sr=RATE, n_fft=WINDOW)
+    total, first, second = hertz ** np.arange(3)[:, None] @ spectra
+    centroids, squares = np.array([first, second]) / np.where(total > 0, total, 1)
+    widths = np.sqrt(np.maximum(squares - centroids**2, 0))
     flatness = librosa.feature.spectral_flatness(S=spectra, power=1)
-    brightness, brightness_change = _moments(np.log2(centroids[0] + 1), levels)
+    brightness, brightness_change = _moments(np.log2(centroids + 1), levels)
     mfccs = librosa.feature.mfcc(S=librosa.power_to_db(bands), n_mfcc=13)[1:]  # 0 is the level
     mfcc_means, mfcc_spreads = _moments(mfccs, levels)
     heard = _heard(bands)
     return {
         "brightness": brightness,
         "brightness change": brightness_change,
-        "bandwidth": _moments(np.log2(widths[0] + 1), levels)[0],
+        "bandwidth": _moments(np.log2(widths + 1), levels)[0],
         "noisiness": _moments(np.log10(flatness[0]), levels)[0],
         "flux": np.log10(np.abs(np.diff(heard, prepend=0)).sum() / heard.sum()),
         "fluctuation": _fluctuation(heard),
@@ -167,37 +236,45 @@ def _fluctuation(heard: np.ndarray) -> np.ndarray:
 
 
 def _pitch(sound: np.ndarray) -> Values:
+    """Nothing for a sound outside the range of pitch, and no pitch height for noise."""
     hop = PITCH_WINDOW // 2
-    levels = librosa.feature.rms(y=sound, frame_length=PITCH_WINDOW, hop_length=hop)[0]
-    chroma = librosa.feature.chroma_stft(
-        y=sound, sr=RATE, n_fft=PITCH_WINDOW, hop_length=hop, tuning=0
-    )
-    means, spreads = _moments(chroma, levels)
-    hertz = librosa.yin(sound, fmin=40, fmax=4200, sr=RATE, frame_length=hop, hop_length=hop)
-    typical = np.quantile(hertz, 0.5, weights=levels, method="inverted_cdf")
-    return {"pitch height": np.log2(typical), "pitch mean": means, "pitch spread": spreads}
-
-
-def _one_note(sound: np.ndarray, bands: np.ndarray) -> Values:
-    levels = librosa.feature.rms(y=sound, frame_length=FINE_WINDOW, hop_length=FINE_HOP)[0]
-    levels, step = levels / levels.max(), FINE_HOP / RATE
-    start, risen = np.argmax(levels > 0.1), np.argmax(levels > 0.8)
-    times = (np.arange(len(levels)) - start) * step
-    band_times = np.arange(bands.shape[1]) * HOP / RATE - start * step
-    spectrogram = np.array([np.interp(MOMENTS, band_times, b, right=0) for b in _heard(bands)])
-    return {
-        "attack": np.log10(max(times[risen], 0.01)),  # the window hides anything quicker
-        "temporal centroid": np.log10(np.average(times[start:] + step, weights=levels[start:])),
-        "duration": np.log10(levels.sum() * step),
-        "envelope": np.interp(MOMENTS, times, levels, right=0),
-        "onset spectrum": _unit(spectrogram[:, MOMENTS <= 0.1].mean(axis=1)),
-        "spectrogram": _unit(spectrogram),
-    }
+    power = np.abs(librosa.stft(sound, n_fft=PITCH_WINDOW, hop_length=hop)) ** 2
+    low, high = np.array([LOWEST, HIGHEST]) * PITCH_WINDOW // RATE
+    if power[low : high + 1].sum() < LEAST_IN_RANGE * power.sum():
+        return {}
+    levels = _levels(sound, RATE, PITCH_WINDOW / RATE, hop / RATE)
+    means, spreads = _moments(librosa.feature.chroma_stft(S=power, sr=RATE, tuning=0), levels)
+    values: Values = {"pitch mean": means, "pitch spread": spreads}
+    hertz = librosa.yin(sound, fmin=LOWEST, fmax=HIGHEST, sr=RATE, frame_length=hop, hop_length=hop)
+    # YIN names a period for any frame. Does the frame really repeat after that period?
+    frames = librosa.util.frame(np.pad(sound, hop // 2), frame_length=hop, hop_length=hop, axis=0)
+    periods = np.round(RATE / hertz).astype(int)
+    repeats = [_unit(f[p:]) @ _unit(f[:-p]) for f, p in zip(frames, periods, strict=True)]
+    if np.average(repeats, weights=levels) >= LEAST_PERIODIC:
+        typical = np.quantile(hertz, 0.5, weights=levels, method="inverted_cdf")
+        if typical > HIGH:  # a period of a few samples falls between them, and YIN takes two
+            frame = librosa.resample(
+                frames[np.argmin(abs(hertz - typical))], orig_sr=1, target_sr=4
+            )
+            finer = {"sr": 4 * RATE, "frame_length": len(frame), "center": False}
+            [typical] = librosa.yin(frame, fmin=HIGH / 2, fmax=RATE / 2, **finer)
+        values["pitch height"] = np.log2(typical) if typical <= HIGHEST else None
+    return values
 
 
 def _tempo(bands: np.ndarray) -> Values:
     onsets = librosa.onset.onset_strength(S=librosa.power_to_db(bands), sr=RATE, hop_length=HOP)
-    return {"tempo": librosa.feature.tempo(onset_envelope=onsets, sr=RATE, hop_length=HOP)[0]}
+    # librosa's own tempogram, at every 16th frame: its windows of 8 seconds still overlap by 98%.
+    size = 8 * RATE // HOP
+    windows = librosa.util.frame(
+        np.pad(onsets, size // 2, "linear_ramp"), frame_length=size, hop_length=16
+    )
+    echoes = librosa.autocorrelate(windows * get_window("hann", size)[:, None], axis=0)
+    return {
+        "tempo": librosa.feature.tempo(tg=librosa.util.normalize(echoes), sr=RATE, hop_length=HOP)[
+            0
+        ]
+    }
 
 
 def _key(chroma: np.ndarray) -> Values:
@@ -215,9 +292,13 @@ def load_librosa() -> None:
     import_module("librosa.feature.rhythm")
 
 
-def _run(paths: Sequence[Path]) -> list[Values | Unusable]:
+def _run(paths: Sequence[Path]) -> list[Values | Unreadable]:
     load_librosa()
     return each(describe, paths)
 
 
-EXTRACTOR = Extractor(NAMED, "sound", VERSION, _run, DESCRIPTORS.__getitem__, librosa.__version__)
+def _unchanged(number: str, descriptor: str) -> bool:
+    return number == "1" and descriptor not in CORRECTED
+
+
+EXTRACTOR = Extractor(NAMED, "sound", VERSION, _run, DESCRIPTORS.__getitem__, LIBRARIES, _unchanged)

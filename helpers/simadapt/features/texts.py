@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import partial
 
 import numpy as np
 
@@ -29,6 +30,4 @@ def describe(text: str) -> Values:
     }
 
 
-EXTRACTOR = Extractor(
-    NAMED, "text", VERSION, lambda texts: map(describe, texts), DESCRIPTORS.__getitem__, None
-)
+EXTRACTOR = Extractor(NAMED, "text", VERSION, partial(map, describe), DESCRIPTORS.__getitem__)

@@ -1,4 +1,4 @@
-"""The materials as a study whose facets are statistics of the pictures (notebook 18).
+"""The materials as a study whose facets are statistics of the pictures (lessons 18 and 22).
 
 Without the public data, generated balls and simulated votes stand in for them.
 
@@ -17,7 +17,7 @@ from scipy.special import expit
 
 from simadapt.checks import require_choice
 from simadapt.datasets.download import SOURCES, fetch
-from simadapt.features.pictures import STATISTICS, statistics
+from simadapt.features.pictures import STATISTICS, read_rgb, statistics
 from simadapt.files import cache_folder, write_atomically
 from simadapt.studies.built_in.shapes import random_triplets
 from simadapt.studies.constraints import TRIPLE
@@ -30,6 +30,8 @@ FACETS = tuple(
     Facet(name, COLUMNS.get(name, name), distance, description=description)
     for name, (distance, description) in STATISTICS.items()
 )
+
+LARGEST_SIDE = 1024  # pixels: these pictures are smaller, and are measured as they are
 
 BALLS, PIXELS, VOTERS = 60, 96, 4
 QUESTIONS = {"train": slice(0, 5000), "test": slice(5000, 6500)}
@@ -71,7 +73,7 @@ def picture_statistics(rgb: np.ndarray) -> dict[str, float]:
 
 
 def _study(files: pd.Series, questions: np.ndarray, votes: np.ndarray, name: str) -> Study:
-    pixels = (np.asarray(Image.open(path).convert("RGB")) / 255 for path in files)
+    pixels = (np.asarray(read_rgb(path, LARGEST_SIDE)) / 255 for path in files)
     items = pd.DataFrame(map(picture_statistics, pixels), files.index.rename("id"))
     both_ways = np.vstack([questions, questions[:, [0, 2, 1]]])
     judgments = pd.DataFrame(items.index.to_numpy()[both_ways], columns=TRIPLE)

@@ -1,4 +1,4 @@
-"""Cross-validation: its folds, its intervals, and the nested protocol (notebooks 09 and 16).
+"""Held-out accuracy on constraints, and its intervals (notebooks 09 and 16).
 
 A model's settings are chosen by an inner cross-validation on the training folds alone. Inner and
 outer folds keep each triplet's constraints together.
@@ -11,82 +11,59 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
+from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
 from simadapt.jobs import sweep
+from simadapt.learners.base import Learner, to_valid
 from simadapt.learners.measures import falls_short, violated
 from simadapt.learners.names import as_learner, labelled
-from simadapt.learners.richer import Blend, KernelRanker, Mahalanobis
-from simadapt.studies.constraints import ITEMS, TRIPLE, triplet_numbers
-from simadapt.studies.kinds import ODD_ONE_OUT, kind_of
+from simadapt.learners.richer import RicherModel
+from simadapt.studies.kinds import items_in, read_trials
 from simadapt.studies.study import Study
-
-
-def random_places(groups: np.ndarray, seed: Any) -> np.ndarray:
-    """For each row, its group's place in a random order of the groups, from 0."""
-    distinct, codes = np.unique(groups, return_inverse=True)
-    return np.random.default_rng(seed).permutation(len(distinct))[codes]
-
-
-def random_folds(groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
-    """A fold for each row, the same within a group."""
-    places = random_places(groups, seed)
-    if (count := places.max(initial=-1) + 1) < folds:
-        raise ValueError(f"{folds} folds need {folds} triplets or more; there are {count}.")
-    return places % folds
-
-
-class Estimate(NamedTuple):
-    mean: float
-    low: float
-    high: float
-    p_value: float  # two-sided, against a mean of 0: of use for paired differences
-
-
-def corrected_t(scores: ArrayLike, test_to_train: float) -> Estimate:
-    """The mean of per-split scores with a 95% interval, by Nadeau and Bengio's corrected t.
-
-    Splits share training rows, so their scores are correlated. The correction widens the variance
-    of the mean from s²/n to s²(1/n + test rows / training rows). One split gives no interval.
-    """
-    values = np.asarray(scores, dtype=float)
-    n, mean = len(values), float(values.mean())
-    if n < 2:
-        return Estimate(mean, np.nan, np.nan, np.nan)
-    error = float(np.sqrt(values.var(ddof=1) * (1 / n + test_to_train)))
-    if error == 0:
-        return Estimate(mean, mean, mean, float(mean == 0))
-    half_width = float(stats.t.ppf(0.975, n - 1)) * error
-    p_value = float(2 * stats.t.sf(abs(mean) / error, n - 1))
-    return Estimate(mean, mean - half_width, mean + half_width, p_value)
-
-
-def no_narrower_than_binomial(percent: Estimate, trials: float) -> Estimate:
-    """A percentage's interval, widened to hold Wilson's for this many independent trials.
-
-    A few folds can agree by luck, and their spread then understates the noise of counting.
-    """
-    share, z2 = percent.mean / 100, stats.norm.ppf(0.975) ** 2
-    middle = (trials * share + z2 / 2) / (trials + z2)
-    half_width = np.sqrt(z2 * (trials * share * (1 - share) + z2 / 4)) / (trials + z2)
-    return percent._replace(
-        low=float(np.fmin(percent.low, 100 * (middle - half_width))),
-        high=float(np.fmax(percent.high, 100 * (middle + half_width))),
-    )
-
+from simadapt.studies.trials import random_folds
+from simadapt.studies.trials import random_places as random_places
 
 FOLDS, INNER_FOLDS = 10, 3
-RICHER = {"mahalanobis": Mahalanobis, "kernel": KernelRanker, "blend": Blend}
 PUBLIC_COLUMNS = {"model": "learner", "held out": "accuracy"}
 
 
+class Uniform(Learner):
+    """The baseline that learns nothing: every facet has the weight 1."""
+
+    def _learn(self, X: np.ndarray, votes: np.ndarray, new: int) -> np.ndarray:
+        return np.ones(X.shape[1])
+
+
+class BestFacet(Learner):
+    """The baseline that puts all weight on the one facet that satisfies the most training votes."""
+
+    def _learn(self, X: np.ndarray, votes: np.ndarray, new: int) -> np.ndarray:
+        return to_valid(np.arange(X.shape[1]) == np.argmax(votes @ (X > 0)))
+
+
+BASELINES = {"uniform": Uniform, "best-facet": BestFacet}
+
+
 class Model(NamedTuple):
-    """A learner (or "uniform", or a key of RICHER), its input per constraint, and what to try."""
+    """One contestant in `cross_validate`.
+
+    Attributes
+    ----------
+    learner : str or estimator
+        A learner's name, "uniform", "best-facet", an estimator of weights, or a `RicherModel`.
+    X : array
+        Its input, with a row for each constraint.
+    grid : {parameter: values}
+        The settings to choose from on inner folds.
+    use_votes : bool, optional
+        Whether constraints count by their votes. By default they do, but for the paper's learners.
+    """
 
     learner: Any
     X: np.ndarray
     grid: Mapping[str, list[Any]] = {}
-    use_votes: bool = True
+    use_votes: bool | None = None
 
 
 def held_out(
@@ -94,14 +71,14 @@ def held_out(
 ) -> pd.DataFrame:
     """Score learners on constraints that they have not seen, in ten folds that share no triplet.
 
-    The folds are the study's published ones, if it has any. Each learner keeps the parameters that
-    it comes with. The paper's learners get each constraint once, and all others its votes.
+    If the judgments have a column `fold`, those are the folds. Each learner keeps the parameters
+    that it comes with. The paper's learners get each constraint once, and all others its votes.
 
     Parameters
     ----------
     learners : list of str, or dict
-        Names for `make_learner` and the baseline "uniform", or {label: name or estimator}.
-        docs/extending.md says what an estimator needs.
+        Names for `make_learner` and the baselines "uniform" and "best-facet", or
+        {label: name or estimator}. docs/extending.md says what an estimator needs.
     study : Study
     seed : int
         Decides random folds.
@@ -123,28 +100,37 @@ def held_out(
     >>> scores.groupby("learner").accuracy.mean().idxmax()
     'logistic'
     """
+    study.require_facets()
     constraints = study.constraints()
-    X, models = study.differences(constraints), {}
-    for label, given in labelled(learners).items():
-        if given == "uniform":
-            models[label] = Model(given, X)
-        else:
-            learner = as_learner(given)
-            models[label] = Model(learner, X, use_votes=learner.counts_votes)
-    scores = cross_validate(
-        models, constraints, fold_numbers(study, constraints, seed), seed, n_jobs
-    )
-    scores = scores.rename(columns=PUBLIC_COLUMNS)
+    X, folds = study.differences(constraints), fold_numbers(study, constraints, seed)
+    models = {label: Model(learner, X) for label, learner in labelled(learners).items()}
+    scores = cross_validate(models, constraints, folds, seed, n_jobs).rename(columns=PUBLIC_COLUMNS)
     return scores[["learner", "fold", "accuracy", "vote-weighted", "training", "triplets"]]
 
 
 def fold_numbers(study: Study, constraints: pd.DataFrame, seed: int = 0) -> np.ndarray:
-    """Each constraint's fold: the published one if there is one, else at random by triplet."""
-    if "fold" not in study.judgments or kind_of(study.judgments) is not ODD_ONE_OUT:
+    """Each constraint's fold: from the judgments' column `fold`, or else one of ten at random.
+
+    Parameters
+    ----------
+    study : Study
+    constraints : DataFrame
+        Some or all rows of `study.constraints()`.
+    seed : int
+        Decides random folds.
+
+    Returns
+    -------
+    array of shape (constraints,)
+        The same for all constraints of one triplet, one ranking or one group of rated pairs.
+    """
+    if "fold" not in study.judgments:
         return random_folds(constraints.triplet.to_numpy(), FOLDS, seed)
-    both = np.vstack([study.judgments[ITEMS].to_numpy(), constraints[TRIPLE].to_numpy()])
-    judged, wanted = np.split(triplet_numbers(pd.DataFrame(both)), [len(study.judgments)])
-    return study.judgments.fold.groupby(judged).first()[wanted].to_numpy()
+    # Read as `study.constraints` reads them, so that the units are its `triplet` numbers.
+    answers = read_trials(study.judgments, items_in(study.judgments)).triplets()
+    answers.folds(FOLDS, seed)  # refuses a column that divides a unit
+    given = study.judgments.fold.iloc[answers.row]
+    return given.groupby(answers.unit).first()[constraints.triplet].to_numpy()
 
 
 def cross_validate(
@@ -154,36 +140,55 @@ def cross_validate(
     seed: int = 0,
     n_jobs: int = -1,
 ) -> pd.DataFrame:
-    """One row per model and fold: the chosen settings and the percentages satisfied."""
-    shared = {
-        "votes": constraints.weight.to_numpy(float),
-        "triplets": constraints.triplet.to_numpy(),
-        "seed": seed,
-    }
+    """Nested cross-validation: tune each model inside the training folds, and test it once.
+
+    Parameters
+    ----------
+    models : {name: Model}
+    constraints : DataFrame
+        With the columns `weight` and `triplet`, and a row for each row of the models' X.
+    folds : array of shape (constraints,)
+    seed : int
+        Decides the inner folds.
+    n_jobs : int
+        Workers; -1 is every core.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `model` and `fold`: the settings `chosen`, the percentages satisfied
+        (`training`, `inner`, `held out`, `vote-weighted`), and the fold's number of `triplets`.
+    """
+    numbers, names = pd.factorize(folds, sort=True, use_na_sentinel=False)
+    if len(names) < 2:
+        raise ValueError("Cross-validation needs constraints in two folds or more.")
+    votes, triplets = constraints.weight.to_numpy(float), constraints.triplet.to_numpy()
+    shared = {"votes": votes, "triplets": triplets, "seed": seed}
     jobs = [
-        {"name": name, "model": _resolved(model), "fold": int(fold), "test": folds == fold} | shared
-        for name, model in models.items()
-        for fold in np.unique(folds)
+        {"model": _resolved(model), "test": numbers == k} | shared
+        for model in models.values()
+        for k in range(len(names))
     ]
-    return sweep(evaluate_fold, jobs, label="held-out folds", n_jobs=n_jobs)
+    scores = sweep(evaluate_fold, jobs, label="held-out folds", n_jobs=n_jobs)
+    scores.index = pd.MultiIndex.from_product([models, names], names=["model", "fold"])
+    return scores.reset_index()
 
 
 def _resolved(model: Model) -> Model:
     """A name gives way to its learner, whose code is then part of the job and of its cache key."""
-    if model.learner in ("uniform", *RICHER):
-        return model
-    return model._replace(learner=as_learner(model.learner))
+    learner = model.learner
+    if isinstance(learner, str) and learner in BASELINES:
+        learner = BASELINES[learner]()
+    elif not isinstance(learner, RicherModel):
+        learner = as_learner(learner)
+    use_votes = learner.counts_votes if model.use_votes is None else model.use_votes
+    return model._replace(learner=learner, use_votes=use_votes)
 
 
 def evaluate_fold(
-    name: str,
-    model: Model,
-    fold: int,
-    test: np.ndarray,
-    votes: np.ndarray,
-    triplets: np.ndarray,
-    seed: int,
+    model: Model, test: np.ndarray, votes: np.ndarray, triplets: np.ndarray, seed: int
 ) -> pd.DataFrame:
+    """One row of `cross_validate`, for the fold whose constraints the mask `test` marks."""
     train, settings, inner_score = np.flatnonzero(~test), list(ParameterGrid(model.grid)), np.nan
     chosen = settings[0]
     if len(settings) > 1:
@@ -198,8 +203,6 @@ def evaluate_fold(
         chosen, inner_score = settings[np.argmax(scores)], 100 * max(scores) / len(train)
     right = 100.0 * _satisfied(model, chosen, train, votes)
     row = {
-        "model": name,
-        "fold": fold,
         "chosen": ", ".join(f"{key}={value}" for key, value in chosen.items()),
         "training": right[train].mean(),
         "inner": inner_score,
@@ -211,20 +214,48 @@ def evaluate_fold(
     return pd.DataFrame([row])
 
 
-def summarise(scores: pd.DataFrame, against: str) -> pd.DataFrame:
-    """Per model: means over the folds, 95% intervals, and a paired test against one model.
+def _satisfied(
+    model: Model, params: dict[str, Any], train: np.ndarray, votes: np.ndarray
+) -> np.ndarray:
+    """Fit on the rows `train`, and say for every row whether it is then satisfied."""
+    weight = votes[train] / votes[train].mean() if model.use_votes else None
+    fitted = clone(model.learner).set_params(**params).fit(model.X[train], sample_weight=weight)
+    if isinstance(fitted, RicherModel):
+        margins = fitted.margins(model.X)
+        return ~falls_short(margins, np.abs(margins).mean())
+    return ~violated(model.X, fitted.weights_)
 
-    A triplet's constraints come from the same votes, so no interval of an accuracy is narrower
-    than if each of the `triplets` were one trial.
+
+def summarise(scores: pd.DataFrame, against: str) -> pd.DataFrame:
+    """Each model's mean accuracy over the folds, and its paired gain over one model.
+
+    The 95% intervals are Nadeau and Bengio's. A few folds can agree by luck, so an accuracy's
+    interval is also never narrower than Wilson's, with each triplet as one trial.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        From `held_out` or `cross_validate`.
+    against : str
+        The baseline: the label of one of the models in `scores`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each model, in percent: `training`; `held out` with its interval from `low` to
+        `high`; `vote-weighted` with its half-width `±`; and `gain` with `gain_low`, `gain_high`
+        and its two-sided `p`.
     """
     scores = scores.rename(columns={public: own for own, public in PUBLIC_COLUMNS.items()})
     reference = scores[scores.model == against].set_index("fold")["held out"]
-    ratio, rows = 1 / (len(reference) - 1), {}
+    if reference.empty:
+        scored = ", ".join(map(repr, scores.model.unique().tolist()))
+        raise ValueError(f"The baseline {against!r} is not in the scores, which have {scored}.")
+    ratio, rows = 1 / max(len(reference) - 1, 1), {}
     for name, folds in scores.set_index("fold").groupby("model", sort=False):
-        plain, weighted = (corrected_t(folds[c], ratio) for c in ("held out", "vote-weighted"))
-        if "triplets" in folds and folds.triplets.notna().all():
-            trials = folds.triplets.sum()
-            plain, weighted = (no_narrower_than_binomial(e, trials) for e in (plain, weighted))
+        if not folds.index.is_unique or set(folds.index) != set(reference.index):
+            raise ValueError(f"{name!r} and {against!r} need one score each in the same folds.")
+        plain, weighted = (_accuracy(folds, c, ratio) for c in ("held out", "vote-weighted"))
         gain = corrected_t(folds["held out"] - reference, ratio)
         rows[name] = {
             "training": folds.training.mean(),
@@ -241,22 +272,66 @@ def summarise(scores: pd.DataFrame, against: str) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
 
 
-def chosen_inside(scores: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Each fold's row for the model with the best inner score: the model is a setting too."""
-    scored = scores.dropna(subset="inner").reset_index(drop=True)
-    best = scored.loc[scored.groupby("fold").inner.idxmax()]
-    return best.assign(chosen=best.model, model=name)
+class Estimate(NamedTuple):
+    mean: float
+    low: float
+    high: float
+    p_value: float  # two-sided, against a mean of 0: of use for paired differences
 
 
-def _satisfied(
-    model: Model, params: dict[str, Any], train: np.ndarray, votes: np.ndarray
-) -> np.ndarray:
-    """Fit on the rows `train`, and say for every row whether it is then satisfied."""
-    X, weight = model.X, votes[train] / votes[train].mean() if model.use_votes else None
-    if model.learner == "uniform":
-        return ~violated(X, np.ones(X.shape[1]))
-    if model.learner in tuple(RICHER):
-        leads = RICHER[model.learner](**params).fit(X[train], weight).leads(X)
-        return ~falls_short(leads, np.abs(leads).mean())
-    learner = as_learner(model.learner, **params).fit(X[train], sample_weight=weight)
-    return ~violated(X, learner.weights_)
+def _accuracy(folds: pd.DataFrame, column: str, test_to_train: float) -> Estimate:
+    found = corrected_t(folds[column], test_to_train)
+    if "triplets" not in folds or folds.triplets.isna().any():
+        return found
+    low, high = wilson(found.mean / 100, folds.triplets.sum())
+    return found._replace(low=np.fmin(found.low, 100 * low), high=np.fmax(found.high, 100 * high))
+
+
+def corrected_t(scores: ArrayLike, test_to_train: float) -> Estimate:
+    """The mean of per-split scores with a 95% interval, by Nadeau and Bengio's corrected t.
+
+    Splits share training rows, so their scores are correlated. The correction widens the variance
+    of the mean from s²/n to s²(1/n + test rows / training rows).
+
+    Parameters
+    ----------
+    scores : array of shape (splits,)
+        Scores, or paired differences between two models' scores.
+    test_to_train : float
+        The size of a test set relative to its training set. With 0 this is Student's t.
+
+    Returns
+    -------
+    Estimate
+        `mean`, `low`, `high` and `p_value`. One split gives no interval.
+    """
+    values = np.asarray(scores, dtype=float)
+    n, mean = len(values), float(values.mean())
+    if n < 2:
+        return Estimate(mean, np.nan, np.nan, np.nan)
+    error = float(np.sqrt(values.var(ddof=1) * (1 / n + test_to_train)))
+    if error == 0:
+        return Estimate(mean, mean, mean, float(mean == 0))
+    half_width = float(stats.t.ppf(0.975, n - 1)) * error
+    p_value = float(2 * stats.t.sf(abs(mean) / error, n - 1))
+    return Estimate(mean, mean - half_width, mean + half_width, p_value)
+
+
+def wilson(share: Any, trials: Any) -> tuple[Any, Any]:
+    """Wilson's 95% interval for the share of successes in independent trials.
+
+    Parameters
+    ----------
+    share : float or array
+        From 0 to 1.
+    trials : float or array
+        Their number, which need not be whole.
+
+    Returns
+    -------
+    low, high : from 0 to 1.
+    """
+    z2 = stats.norm.ppf(0.975) ** 2
+    middle = (trials * share + z2 / 2) / (trials + z2)
+    half_width = np.sqrt(z2 * (trials * share * (1 - share) + z2 / 4)) / (trials + z2)
+    return middle - half_width, middle + half_width

@@ -1,8 +1,8 @@
 """Coordinates for items from trials: an ordinal embedding (notebook 18).
 
 Two items at Euclidean distance r are d = √(1 + r²) apart, and the trials' likelihood takes it from
-there. Far apart, d grows like r and not like r², so that one stray
-answer cannot pull hard. Near 0 it is smooth. Only the pairs in the answers are ever measured.
+there. Far apart, d grows like r and not like r², so that one stray answer has little influence.
+Near 0 it is smooth. Only the pairs in the answers are ever measured.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 from scipy.optimize import minimize
 
-VALIDATION_SHARE, FEWEST_TO_VALIDATE = 0.2, 25  # the second counts units
+FEWEST_TO_VALIDATE = 25  # units
 DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32)
 SPARE_DIMENSIONS = 3  # room for items to pass each other, which avoids most local minima
 FIRST_PENALTY, FIRST_RIDGE, UNVALIDATED_PENALTY = 4.0, 0.5, 0.1
@@ -39,7 +39,7 @@ Solver = Callable[[Placement], Placement]
 
 
 def fit_coordinates(
-    triples: Trials,
+    trials: Trials,
     items: int,
     rng: np.random.Generator,
     dimensions: int | None = None,
@@ -48,43 +48,62 @@ def fit_coordinates(
     """Minimise the log loss + (λ/2)(|Z - features @ mapping|² + ridge |mapping|²).
 
     λ, the ridge and, if None, `dimensions` are chosen on a fifth of the units, and then all are
-    fitted. `features` has a centred row for each item. The axes come out in order of variance.
+    fitted.
+
+    Parameters
+    ----------
+    trials : Trials
+        Of any kind. They need no X.
+    items : int
+        How many there are. An item that is in no trial is placed by its features, or else at 0.
+    rng : Generator
+        Decides the start and the validation trials.
+    dimensions : int, optional
+    features : array of shape (items, columns), optional
+        Centred.
+
+    Returns
+    -------
+    Placement
+        Its `coordinates` are items x dimensions, with the axes in order of variance.
     """
-    problem = _Problem(triples, np.empty((items, 0)) if features is None else features, rng)
-    numbers, first, codes = np.unique(triples.unit, return_index=True, return_inverse=True)
-    codes = np.lexsort(np.sort(triples.positions[first]).T[::-1]).argsort()[codes]  # by position
-    offered = len(codes) * max(1, len(triples.kind.pairs) // 2)  # a ranking says more
+    features = np.empty((items, 0)) if features is None else features
+    problem = _Problem(trials, features, rng)
+    offered = len(trials) * max(1, len(trials.kind.pairs) // 2)  # a ranking says more
     if dimensions is None:
         room = min(items - 1, DIMENSIONS[-1], max(4, offered // items))
     else:
         room = dimensions + SPARE_DIMENSIONS
-    start = Placement(np.zeros((items, room)), FIRST_PENALTY, FIRST_RIDGE, np.empty(0))
-    if len(numbers) < FEWEST_TO_VALIDATE:
-        found = problem.solve(start._replace(penalty=UNVALIDATED_PENALTY))
-        return problem.solve(_narrowed(found, dimensions or 2))
-
-    held_out = rng.permutation(len(numbers))[codes] < VALIDATION_SHARE * len(numbers)
-    training, validation = problem.with_answers(triples[~held_out]), triples[held_out]
-    found = _search(training.solve, validation, start, "penalty", 2)
-    if features is not None:
-        found = _search(training.solve, validation, found, "ridge", 4)
-    if dimensions is None:
-        found = _fewest_dimensions(training.solve, validation, found)
+    found = Placement(np.zeros((items, room)), FIRST_PENALTY, FIRST_RIDGE, np.empty(0))
+    if len(np.unique(trials.unit)) < FEWEST_TO_VALIDATE:
+        found = problem.solve(found._replace(penalty=UNVALIDATED_PENALTY))
+        found = _narrowed(found, dimensions or 2)
     else:
-        found = _search(training.solve, validation, _narrowed(found, dimensions), "penalty", 2)
-    return problem.solve(found)
+        training, validation = trials.split(rng)
+        solve = problem.with_trials(training).solve
+        found = _search(solve, validation, found, "penalty", 2)
+        if features.size:
+            found = _search(solve, validation, found, "ridge", 4)
+        if dimensions is None:
+            found = _fewest_dimensions(solve, validation, found)
+        else:
+            found = _search(solve, validation, _narrowed(found, dimensions), "penalty", 2)
+    found = problem.solve(found)
+    unjudged = ~np.isin(np.arange(items), trials.positions)
+    found.coordinates[unjudged] = features[unjudged] @ found.mapping  # exactly, with no jitter
+    return found
 
 
 class _Problem:
     """The objective in Z alone: the best mapping for any Z is a ridge regression."""
 
-    def __init__(self, triples: Trials, features: np.ndarray, rng: np.random.Generator) -> None:
-        self.springs, self.rng = Springs(triples), rng
+    def __init__(self, trials: Trials, features: np.ndarray, rng: np.random.Generator) -> None:
+        self.loss, self.rng = EmbeddingLoss(trials), rng
         self.left, self.sizes, self.right = np.linalg.svd(features, full_matrices=False)
 
-    def with_answers(self, triples: Trials) -> "_Problem":
+    def with_trials(self, trials: Trials) -> "_Problem":
         other = copy(self)
-        other.springs = Springs(triples)
+        other.loss = EmbeddingLoss(trials)
         return other
 
     def solve(self, start: Placement) -> Placement:
@@ -93,14 +112,14 @@ class _Problem:
 
         def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
             Z = flat.reshape(shape)
-            loss, gradient = self.springs.loss_and_gradient(Z)
-            pull = start.penalty * (Z - self.left @ (explained * (self.left.T @ Z)))
-            return loss + np.vdot(Z, pull) / 2, (gradient + pull).ravel()
+            loss, gradient = self.loss.loss_and_gradient(Z)
+            shrinkage = start.penalty * (Z - self.left @ (explained * (self.left.T @ Z)))
+            return loss + np.vdot(Z, shrinkage) / 2, (gradient + shrinkage).ravel()
 
         first = start.coordinates + self.rng.normal(0, JITTER, shape)
         options = {"maxiter": ITERATIONS, "maxcor": 5, "ftol": 1e-5}
         result = minimize(objective, first.ravel(), jac=True, method="L-BFGS-B", options=options)
-        Z = _principal_axes(result.x.reshape(shape))
+        Z = principal_axes(result.x.reshape(shape))
         gains = (self.sizes / (self.sizes**2 + start.ridge))[:, None]
         return start._replace(coordinates=Z, mapping=self.right.T @ (gains * (self.left.T @ Z)))
 
@@ -150,35 +169,38 @@ def _narrowed(placement: Placement, dimensions: int) -> Placement:
     return placement._replace(coordinates=placement.coordinates[:, :dimensions])
 
 
-def _principal_axes(Z: np.ndarray) -> np.ndarray:
-    """Centred and turned to its principal axes, each with its longer tail on the positive side."""
+def principal_axes(Z: np.ndarray) -> np.ndarray:
+    """Z, items x dimensions, centred and rotated to its principal axes, the largest first.
+
+    Each axis has its longer tail on the positive side, so that its sign is not left to chance.
+    """
     centred = Z - Z.mean(axis=0)
     turned = centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
     return turned * np.where((turned**3).sum(axis=0) < 0, -1, 1)
 
 
-class Springs:
+class EmbeddingLoss:
     """The sum of the trials' losses and its gradient, with each pair of items measured once."""
 
-    def __init__(self, triples: Trials) -> None:
-        self.first, self.second, self.pair = triples.distinct_pairs()
-        self.likelihood, self.head_start = triples.likelihood(), triples.head_start
-        # Leads are linear in the distances of the pairs on offer, so this carries slopes back.
-        self.leads = triples.kind.leads
-        self.contrasts = self.leads(np.eye(self.pair.shape[1]))
+    def __init__(self, trials: Trials) -> None:
+        self.first, self.second, self.pair = trials.distinct_pairs()
+        self.likelihood, self.head_start = trials.likelihood(), trials.head_start
+        # Margins are linear in the distances of the pairs on offer, so this carries slopes back.
+        self.margins = trials.kind.leads
+        self.contrasts = self.margins(np.eye(self.pair.shape[1]))
 
     def loss_and_gradient(self, Z: np.ndarray) -> tuple[float, np.ndarray]:
-        lengths = _lengths(Z, self.first, self.second)
-        leads = self.leads(lengths[self.pair.T].T)
+        distances = _distances(Z, self.first, self.second)
+        margins = self.margins(distances[self.pair.T].T)
         if self.head_start is not None:
-            leads += self.head_start
-        loss, slopes = self.likelihood.loss_and_slopes(leads)
-        tensions = _tensions(self.pair.T, self.contrasts, slopes.T, len(lengths))
-        return loss, _forces(Z, self.first, self.second, tensions / lengths)
+            margins += self.head_start
+        loss, slopes = self.likelihood.loss_and_slopes(margins)
+        pair_slopes = _pair_slopes(self.pair.T, self.contrasts, slopes.T, len(distances))
+        return loss, _item_slopes(Z, self.first, self.second, pair_slopes / distances)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _lengths(Z: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _distances(Z: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     squares = np.empty(len(first))
     for p in range(len(first)):
         left, right, square = Z[first[p]], Z[second[p]], 1.0
@@ -189,27 +211,31 @@ def _lengths(Z: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray
 
 
 @njit(cache=True, nogil=True)
-def _tensions(
+def _pair_slopes(
     pair: np.ndarray, contrasts: np.ndarray, slopes: np.ndarray, pairs: int
 ) -> np.ndarray:
-    """The loss's derivative in each pair's d: a chosen pair pulls as hard as its rivals push."""
-    tensions = np.zeros(pairs)
-    for lead in range(len(slopes)):
-        for offered in np.flatnonzero(contrasts[:, lead]):
+    """The loss's derivative in each pair's d, summed over the trials that offer the pair."""
+    pair_slopes = np.zeros(pairs)
+    for margin in range(len(slopes)):
+        for offered in np.flatnonzero(contrasts[:, margin]):
             for j in range(slopes.shape[1]):
-                tensions[pair[offered, j]] += contrasts[offered, lead] * slopes[lead, j]
-    return tensions
+                pair_slopes[pair[offered, j]] += contrasts[offered, margin] * slopes[margin, j]
+    return pair_slopes
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _forces(
-    Z: np.ndarray, first: np.ndarray, second: np.ndarray, stiffness: np.ndarray
+def _item_slopes(
+    Z: np.ndarray, first: np.ndarray, second: np.ndarray, factors: np.ndarray
 ) -> np.ndarray:
     gradient = np.zeros_like(Z)
     for p in range(len(first)):
         i, j = first[p], second[p]
         for k in range(Z.shape[1]):
-            force = stiffness[p] * (Z[i, k] - Z[j, k])
-            gradient[i, k] += force
-            gradient[j, k] -= force
+            step = factors[p] * (Z[i, k] - Z[j, k])
+            gradient[i, k] += step
+            gradient[j, k] -= step
     return gradient
+
+
+_principal_axes = principal_axes
+Springs = EmbeddingLoss

@@ -24,7 +24,7 @@ SYMBOLS, PRACTICE_TRIALS, PRACTICE_SYMBOLS = 16, 24, 6
 
 
 def load_glyphs(name: str) -> Study:
-    """One of `NAMES`: 16 symbols, two facets, and the judgments of 20 people."""
+    """One of `NAMES`, such as "glyphs:shapecolor-odd": 16 symbols, two facets and 20 people."""
     require_choice("The glyphs' name", name, *NAMES)
     palette, task = name.removeprefix("glyphs:").split("-")
     facet, values = PALETTES[palette]

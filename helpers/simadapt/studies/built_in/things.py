@@ -32,30 +32,22 @@ def load_things() -> Study:
     lists = pd.Series([list(members.columns[row]) for row in members.to_numpy()], members.index)
     members = members.add_prefix("category: ")
     tables = [descriptions(), lists.rename("categories"), ratings, members]
-    items = pd.concat([*tables, *embeddings.values()], axis=1)
+    items = pd.concat([*tables, *embeddings.values()], axis=1).rename_axis("id")
     facets = [
         *(Facet(name, list(vectors), "cosine") for name, vectors in embeddings.items()),
         *(Facet(name, name, "absolute") for name in ratings),
         Facet("category: overlap", "categories", "jaccard"),
         *(Facet(name, name, "match") for name in members),
     ]
-    judgments = answers().set_axis([*ITEMS, "subject"], axis=1)
-    subject = judgments.pop("subject")
-    judgments = judgments.assign(votes1=0, votes2=0, votes3=1, subject=subject)
+    rows = np.loadtxt(fetch("things/triplets_with_subject.txt"), dtype=int)
+    judgments = pd.DataFrame(object_ids().to_numpy()[rows[:, :3]], columns=ITEMS)
+    judgments = judgments.assign(votes1=0, votes2=0, votes3=1, subject=rows[:, 3])
     return Study(items, judgments, facets, name=NAME)
 
 
 def object_ids() -> pd.Index:
     """The 1,854 objects, in the order that the other files count them."""
     return pd.Index(fetch("things/unique_id.txt").read_text(encoding="utf-8").split(), name="id")
-
-
-def answers() -> pd.DataFrame:
-    """One row per answer: the two objects kept together, the odd one out, and who said so."""
-    rows = np.loadtxt(fetch("things/triplets_with_subject.txt"), dtype=int)
-    ids = object_ids()
-    table = pd.DataFrame({name: ids[rows[:, k]] for k, name in enumerate(["a", "b", "odd"])})
-    return table.assign(subject=rows[:, 3])
 
 
 def embedding(name: Literal["word2vec", "clip_vit_b32"]) -> pd.DataFrame:

@@ -2,14 +2,15 @@
 
 import copy
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
-from simadapt.studies.distances import jaccard
 from simadapt.studies.facets import Facet, facet_values, raw_distances
 
 
@@ -73,9 +74,12 @@ class CrossDistances:
                 raw = np.round(1 - own @ targets.T, 14)
                 return np.maximum(raw, 0, out=raw)
             case "jaccard":
-                which, distinct = self._distinct_sets
-                pairs = own.repeat(len(distinct), axis=0), np.tile(distinct, (len(own), 1))
-                return jaccard(*pairs).reshape(len(own), -1)[:, which]
+                which, tags, holders, sizes = self._sets
+                shared = np.array(
+                    [holders[tags.get_indexer(list(s))].sum(axis=0) for s in own[:, 0]]
+                )
+                either = _sizes(own[:, 0])[:, None] + sizes - shared
+                return ((either - shared) / np.maximum(either, 1))[:, which]
             case _:
                 known = np.append(np.ones(len(targets), dtype=bool), self.known[rows])
                 known[self.unknown_targets] = False
@@ -86,9 +90,18 @@ class CrossDistances:
                 return raw.reshape(len(rows), -1)
 
     @cached_property
-    def _distinct_sets(self) -> tuple[np.ndarray, np.ndarray]:
+    def _sets(self) -> tuple[np.ndarray, pd.Index, csr_array, np.ndarray]:
+        """Each target's distinct set; all tags; which sets hold each tag; and the sets' sizes."""
         which, distinct = pd.factorize(self.targets[:, 0])
-        return which, distinct[:, None]
+        codes, tags = pd.factorize(np.fromiter(chain.from_iterable(distinct), object))
+        sets = np.repeat(np.arange(len(distinct)), sizes := _sizes(distinct))
+        shape = len(tags) + 1, len(distinct)  # the last row is for a tag that no target has
+        holders = csr_array((np.ones(len(codes)), (codes, sets)), shape)
+        return which, pd.Index(tags, object), holders, sizes
+
+
+def _sizes(sets: np.ndarray) -> np.ndarray:
+    return np.fromiter(map(len, sets), int)
 
 
 IMMUTABLE = ("string", "boolean", "integer", "floating", "mixed-integer-float", "empty")

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from pandas.api.types import is_numeric_dtype
 from tqdm import tqdm
 
+from simadapt.analysis.adaptation import weights_after_moves
 from simadapt.analysis.evidence import training_data
 from simadapt.analysis.neighbours import Candidates, CrossDistances, Snapshot
 from simadapt.checks import require_whole
@@ -108,14 +109,16 @@ class Similarity:
         return {name: value for name, value in vars(self).items() if name != "_last"}
 
     @classmethod
-    def fit(cls, study: Study, learner: Any = "logistic", **params: Any) -> Self:
+    def fit(cls, study: Study, learner: Any = None, **params: Any) -> Self:
         """Learn the weights from all of a study's judgments.
 
         Parameters
         ----------
         study : Study
-        learner : str or estimator
-            A name that `make_learner` knows, or an estimator (docs/extending.md).
+        learner : str or estimator, optional
+            A name that `make_learner` knows, or an estimator (docs/extending.md). By default
+            "logistic". Moves and other corrections would mislead that learner, so for those the
+            default stays near equal weights instead (docs/collection.md).
         **params
             The learner's parameters.
 
@@ -132,7 +135,9 @@ class Similarity:
         <Similarity: 2 facets, led by 'size'>
         """
         study.require_facets()
-        model = as_learner(learner, **params)
+        if learner is None and not params and (weights := weights_after_moves(study)) is not None:
+            return cls(study.facets, weights, study.items)
+        model = as_learner("logistic" if learner is None else learner, **params)
         try:
             with warnings.catch_warnings(action="error", category=NothingLearned):
                 weights = training_data(model, study).fit(model).weights_

@@ -32,6 +32,7 @@ FORMAT, VERSION, STATE = "simadapt.Collection", 1, "simadapt-actions.json"
 KINDS = {"sound": 6, "picture": 2, "text": 1}
 LARGEST_TABLE = 10_000  # items in a square table of distances: 0.8 GB
 LAID_OUT = 300  # items that t-SNE places, and as many that were touched; the others follow them
+LONGEST_STEP = 0.2  # the items' mean shift on the map for one action, in standard deviations
 
 
 class Collection:
@@ -188,7 +189,12 @@ class Collection:
         self._refresh()
         known = (layout for actions, layout in self._layouts if actions == self._actions)
         if (layout := next(known, None)) is None:
-            layout = self._lay_out(self._layouts[-1][1] if self._layouts else None)
+            actions, before = self._layouts[-1] if self._layouts else ([], None)
+            layout = self._lay_out(before)
+            if before is not None:
+                changed = [one for one in actions if one not in self._actions]
+                changed += [one for one in self._actions if one not in actions]
+                layout = _towards(before, layout, [one.item for one in changed])
         self._layouts = [*self._layouts[-50:], (self._actions, layout)]
         return pd.DataFrame(layout / (layout.std() or 1), self.ids, ["x", "y"])
 
@@ -212,10 +218,7 @@ class Collection:
         pull = (np.take_along_axis(rows, nearest, axis=0) + TINY) ** -4.0
         layout = np.einsum("ki,kid->id", pull / pull.sum(axis=0), points[nearest])
         layout[sample] = points
-        layout -= layout.mean(axis=0)
-        if before is not None:
-            layout = layout @ orthogonal_procrustes(layout, before)[0]
-        return np.asarray(layout)
+        return np.asarray(layout - layout.mean(axis=0))
 
     def _rows(self, positions: list[int]) -> np.ndarray:
         """The distances from these items to all."""
@@ -347,6 +350,20 @@ class Collection:
         apart = 1 - taste.probabilities[others] @ taste.probabilities[item]
         distances = taste.weights @ facets + taste.strength * apart
         return np.maximum(distances, TINY), max(taste.weights.min() * nearest, TINY)
+
+
+def _towards(before: np.ndarray, layout: np.ndarray, acted: list[int]) -> np.ndarray:
+    """The new layout, turned to match the old one, and approached in steps if it is far away.
+
+    The items that were acted on go all the way, to the side of their new nearest neighbour.
+    """
+    layout = layout @ orthogonal_procrustes(layout, before)[0]
+    shift = np.linalg.norm(layout - before, axis=1).mean() / before.std()
+    step = before + (layout - before) * min(1, LONGEST_STEP * len(acted) / (shift + TINY))
+    for item in acted:
+        beside = np.argsort(np.linalg.norm(layout - layout[item], axis=1))[1]
+        step[item] = step[beside] + layout[item] - layout[beside]
+    return np.asarray(step)
 
 
 def describe(entry: dict[str, Any]) -> str:

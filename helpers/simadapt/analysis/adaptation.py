@@ -175,7 +175,7 @@ def weights_after_moves(study: Study) -> np.ndarray | None:
         if by_anchor.sum() > -np.sqrt(3 * len(by_anchor)):
             return None
     moves = [Action(0, "move", item, [new.unique()]) for item, new in anchors.closer]
-    terms = [CrossDistances(facet, study.items, 0) for facet in study.facets]
+    terms = [CrossDistances(facet, study.items) for facet in study.facets]
     coordinates = Coordinates(terms, len(study.items))
     return cautious_weights(_margins(coordinates, moves), coordinates.spread, WEIGHT_EVIDENCE)
 

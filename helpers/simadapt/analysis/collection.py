@@ -87,7 +87,7 @@ class Collection:
         self.study.require_facets()
         self.ids = self.study.items.index
         self._positions = {str(item): k for k, item in enumerate(self.ids)}
-        self._terms = [CrossDistances(facet, self.study.items, 0) for facet in self.study.facets]
+        self._terms = [CrossDistances(facet, self.study.items) for facet in self.study.facets]
         self._coordinates = Coordinates(self._terms, len(self.ids))
         self._measured: dict[tuple[int, ...], tuple[np.ndarray, float]] = {}
         self._layouts: list[tuple[list[Action], np.ndarray]] = []
@@ -238,7 +238,7 @@ class Collection:
         values = Similarity(self.study.facets, self._taste.weights).read([path])
         if values.isna().all(axis=None):
             raise ValueError(f"{path.name} has none of this collection's features.")
-        facets = np.vstack([t._from(values).weighted(np.array([0]), 1.0) for t in self._terms])
+        facets = np.vstack([t.from_items(values).weighted(np.array([0]), 1.0) for t in self._terms])
         groups = self._taste.classify(self._coordinates.place(facets)[None])[0]
         apart = 1 - self._taste.probabilities @ groups
         return np.asarray(self._taste.weights @ facets + self._taste.strength * apart)
@@ -393,6 +393,8 @@ def _open(folder: Path, features: str | Sequence[str]) -> Study:
     study = Study(items, None, [], name=folder.resolve().name)
     study.skips_invalid = True
     study = with_features(study, features, folder)
+    for item, reason in getattr(study, "unreadable", {}).items():
+        warn(f"{item!r} is left out: {reason}.")
     study.items["file"] = paths
     if kind == "sound":
         tags = pd.DataFrame(map(sound_tags, study.items.file), study.items.index)

@@ -8,17 +8,12 @@ the slack variables are eliminated, so the Hessian is facets x facets however ma
 It changes by rank one when a row enters or leaves the active set, and the previous solution is a
 warm start. The callers check every answer by its duality gap.
 
-The names come from mechanics, where each row is a spring that pushes on w:
+Each row of A has a multiplier between `lower` and `upper`: [0, ∞) for an inequality, no bounds for
+an equality, and a cap for linear slack. `softness` is the reciprocal of the price of squared slack,
+and 0 for other rows. A row is active if its multiplier lies strictly between its bounds. The
+optimality (KKT) conditions are
 
-    force         the row's Lagrange multiplier
-    least, most   its bounds: [0, ∞) for an inequality, none for an equality, a cap for linear slack
-    give          the reciprocal of the price of squared slack; 0 for other rows
-    stiffness     the penalty parameter
-    taut          active: the multiplier lies strictly between its bounds
-
-In those terms the optimality (KKT) conditions are
-
-    w = centre + Σ_j force_j row_j,    row_j·w + give_j force_j = target_j  for each taut row.
+    w = centre + Σ_j multiplier_j A_j,    A_j·w + softness_j multiplier_j = b_j  for active rows.
 """
 
 from typing import NamedTuple
@@ -26,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from simadapt.learners.ldl import add_outer, compiled, factorise, solve
+compiled = njit(cache=True, fastmath={"reassoc", "contract"})
 
 
 class SparseRows(NamedTuple):
@@ -62,94 +57,100 @@ def multiply(rows: SparseRows, w: np.ndarray) -> np.ndarray:
 
 
 WARM, COLD = 1e9, 1e1  # first penalty parameter: a low one converges faster from far off
-STIFFENING, STIFFEST = 100.0, 1e13  # beyond this, rounding drowns the pull of the centre
+PENALTY_GROWTH, LARGEST_PENALTY = 100.0, 1e13  # beyond this, rounding drowns the pull of the centre
 ROUNDS, NEWTON_STEPS = 16, 3000
-MOST_UPDATES = 12  # when more springs than this change at once, factorising afresh is cheaper
-SETTLED = 1e-12  # how far a row may be from its rest point, relative to the size of its terms
+MOST_UPDATES = 12  # when more rows than this change at once, factorising afresh is cheaper
+TOLERANCE = (
+    1e-12  # how far a row may be from its optimality condition, relative to the size of its terms
+)
 
 
-class Springs(NamedTuple):
-    rows: SparseRows
-    target: np.ndarray
-    least: np.ndarray
-    most: np.ndarray
-    give: np.ndarray
+class LinearConstraints(NamedTuple):
+    A: SparseRows
+    b: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    softness: np.ndarray
 
 
 @njit(cache=True)
-def settle(
-    springs: Springs, centre: np.ndarray, w: np.ndarray, force: np.ndarray, stiffness: float
+def solve_augmented_lagrangian(
+    constraints: LinearConstraints,
+    centre: np.ndarray,
+    w: np.ndarray,
+    multipliers: np.ndarray,
+    penalty: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The solution and its multipliers, from a start at `w` and `force`; or as near as it came."""
-    rows, target, least, most, give = springs
-    w, force, m = w.copy(), force.copy(), len(target)
-    squares, spring, push = np.zeros(m), np.empty(m), np.empty(m)
+    """The solution and its multipliers, from a start at `w` and `multipliers`; or as near as it came."""
+    rows, target, lower, upper, softness = constraints
+    w, multipliers, m = w.copy(), multipliers.copy(), len(target)
+    squares, penalties, trial = np.zeros(m), np.empty(m), np.empty(m)
     for j in range(m):
         for k in range(rows.starts[j], rows.starts[j + 1]):
             squares[j] += rows.values[k] ** 2
         squares[j] = squares[j] or 1.0
     for _ in range(ROUNDS):
-        lead = multiply(rows, w)
+        margins = multiply(rows, w)
         for j in range(m):
             # Squared slack that is cheap enough is its own penalty, and needs no multiplier.
-            softness = max(squares[j] / stiffness - give[j], 0.0)
-            spring[j] = 1 / (softness + give[j])
-            push[j] = (softness * force[j] + target[j] - lead[j]) * spring[j]
-        _minimise(rows, spring, push, least, most, centre, w)
-        settled = True
+            remainder = max(squares[j] / penalty - softness[j], 0.0)
+            penalties[j] = 1 / (remainder + softness[j])
+            trial[j] = (remainder * multipliers[j] + target[j] - margins[j]) * penalties[j]
+        _minimise(rows, penalties, trial, lower, upper, centre, w)
+        converged = True
         for j in range(m):
-            new = min(max(push[j], least[j]), most[j])
-            stretch = abs(new - force[j]) * max(squares[j] / stiffness - give[j], 0.0)
-            settled &= stretch <= SETTLED * (abs(target[j]) + 0.1 * np.sqrt(squares[j]))
-            force[j] = new
-        if settled:
+            new = min(max(trial[j], lower[j]), upper[j])
+            residual = abs(new - multipliers[j]) * max(squares[j] / penalty - softness[j], 0.0)
+            converged &= residual <= TOLERANCE * (abs(target[j]) + 0.1 * np.sqrt(squares[j]))
+            multipliers[j] = new
+        if converged:
             break
-        stiffness = min(stiffness * STIFFENING, STIFFEST)
-    return w, force
+        penalty = min(penalty * PENALTY_GROWTH, LARGEST_PENALTY)
+    return w, multipliers
 
 
 @njit(cache=True)
 def _minimise(
     rows: SparseRows,
-    spring: np.ndarray,
-    push: np.ndarray,
-    least: np.ndarray,
-    most: np.ndarray,
+    penalties: np.ndarray,
+    trial: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
     centre: np.ndarray,
     w: np.ndarray,
 ) -> None:
-    """Newton's method for one round, in place. `push` is a row's force before its limits apply."""
+    """Newton's method for one round, in place. `trial` has the multipliers before clipping."""
     starts, columns, values = rows
     factor, descent, row = np.empty((len(w), len(w))), np.empty(len(w)), np.empty(len(w))
     fresh = True
     for _ in range(NEWTON_STEPS):
         if fresh:
-            _linearise(rows, spring, push, least, most, centre, w, factor, descent)
-        step = solve(factor, descent)
+            _linearise(rows, penalties, trial, lower, upper, centre, w, factor, descent)
+        step = _solve_factorised(factor, descent)
         change = multiply(rows, step)
-        distance = _line_search(w, centre, step, change, spring, push, least, most)
+        distance = _line_search(w, centre, step, change, penalties, trial, lower, upper)
         for f in range(len(w)):
             w[f] += distance * step[f]
             descent[f] *= 1 - distance
         crossed, usable = 0, True
-        for j in range(len(push)):
-            before = push[j]
-            # Updated, not recomputed: stiff springs would magnify the rounding in w.
-            after = push[j] = before - distance * spring[j] * change[j]
-            low, high = least[j], most[j]
+        for j in range(len(trial)):
+            before = trial[j]
+            # Updated, not recomputed: large penalties would magnify the rounding in w.
+            after = trial[j] = before - distance * penalties[j] * change[j]
+            low, high = lower[j], upper[j]
             if (before > low) == (after > low) and (before < high) == (after < high):
                 continue
             crossed += 1
-            was_taut, is_taut = low < before < high, low < after < high
-            expected = after if was_taut else min(max(before, low), high)
+            was_active, is_active = low < before < high, low < after < high
+            expected = after if was_active else min(max(before, low), high)
             surprise = min(max(after, low), high) - expected
             row[:] = 0.0
             for k in range(starts[j], starts[j + 1]):
                 descent[columns[k]] += surprise * values[k]
                 row[columns[k]] = values[k]
-            if usable and was_taut != is_taut:
-                scale = spring[j] if is_taut else -spring[j]
-                usable = crossed <= MOST_UPDATES and add_outer(factor, row, scale)
+            if usable and was_active != is_active:
+                scale = penalties[j] if is_active else -penalties[j]
+                usable = crossed <= MOST_UPDATES and _add_outer(factor, row, scale)
         if crossed == 0 and fresh:  # an exact step on one quadratic piece
             return
         fresh = crossed == 0 or not usable
@@ -158,10 +159,10 @@ def _minimise(
 @njit(cache=True)
 def _linearise(
     rows: SparseRows,
-    spring: np.ndarray,
-    push: np.ndarray,
-    least: np.ndarray,
-    most: np.ndarray,
+    penalties: np.ndarray,
+    trial: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
     centre: np.ndarray,
     w: np.ndarray,
     factor: np.ndarray,
@@ -172,17 +173,17 @@ def _linearise(
     factor[:] = 0.0
     for f in range(len(w)):
         descent[f], factor[f, f] = centre[f] - w[f], 1.0
-    for j in range(len(push)):
-        force = min(max(push[j], least[j]), most[j])
-        if force != 0:
+    for j in range(len(trial)):
+        multiplier = min(max(trial[j], lower[j]), upper[j])
+        if multiplier != 0:
             for k in range(starts[j], starts[j + 1]):
-                descent[columns[k]] += force * values[k]
-        if least[j] < push[j] < most[j]:
+                descent[columns[k]] += multiplier * values[k]
+        if lower[j] < trial[j] < upper[j]:
             for k in range(starts[j], starts[j + 1]):
-                scaled, f = spring[j] * values[k], columns[k]
+                scaled, f = penalties[j] * values[k], columns[k]
                 for i in range(starts[j], k + np.uint64(1)):
                     factor[f, columns[i]] += scaled * values[i]
-    factorise(factor)
+    _factorise(factor)
 
 
 @compiled
@@ -191,10 +192,10 @@ def _line_search(
     centre: np.ndarray,
     step: np.ndarray,
     change: np.ndarray,
-    spring: np.ndarray,
-    push: np.ndarray,
-    least: np.ndarray,
-    most: np.ndarray,
+    penalties: np.ndarray,
+    trial: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
 ) -> float:
     """The zero of the piecewise linear derivative along the step, by safeguarded Newton."""
     slope = curvature = 0.0
@@ -206,13 +207,13 @@ def _line_search(
     low, high, distance = 0.0, np.inf, 1.0
     for _ in range(80):
         first, second = slope + distance * curvature, curvature
-        for j in range(len(push)):
-            rate = spring[j] * change[j]
-            pushed = push[j] - distance * rate
-            force = least[j] if pushed < least[j] else pushed
-            force = most[j] if force > most[j] else force
-            first -= force * change[j]
-            second += rate * change[j] if force == pushed else 0.0
+        for j in range(len(trial)):
+            rate = penalties[j] * change[j]
+            unclipped = trial[j] - distance * rate
+            multiplier = lower[j] if unclipped < lower[j] else unclipped
+            multiplier = upper[j] if multiplier > upper[j] else multiplier
+            first -= multiplier * change[j]
+            second += rate * change[j] if multiplier == unclipped else 0.0
         if first > 0:
             high = distance
         else:
@@ -222,3 +223,55 @@ def _line_search(
             return better
         distance = better if low < better < high else (low + high) / 2
     return distance
+
+
+# The Hessian's LDLᵀ factorisation follows rank-one changes, which LAPACK's cannot. The matrix is
+# the identity plus a Gram matrix, so every pivot is at least 1. One array holds the pivots on its
+# diagonal and L below it. Elimination runs from the last facet backwards and skips zeros, which
+# makes sparse tags, listed last, cheap.
+
+
+@compiled
+def _factorise(lower: np.ndarray) -> None:
+    """Replace a matrix's lower triangle by its factor."""
+    for f in range(len(lower) - 1, -1, -1):
+        pivot = lower[f, f] = max(lower[f, f], 1.0)
+        for g in range(f - 1, -1, -1):
+            if lower[f, g] != 0:
+                ratio, line, other = lower[f, g] / pivot, lower[f], lower[g]
+                for h in range(np.uint64(g + 1)):
+                    other[h] -= ratio * line[h]
+                lower[f, g] = ratio
+
+
+@compiled
+def _add_outer(factor: np.ndarray, z: np.ndarray, scale: float) -> bool:
+    """Add scale·zzᵀ to the factorised matrix, using up z. False if rounding has spoilt it."""
+    for f in range(len(z) - 1, -1, -1):
+        entry = z[f]
+        if entry != 0:
+            pivot = factor[f, f] + scale * entry**2
+            if pivot < 0.5:
+                return False
+            gain, line = scale * entry / pivot, factor[f]
+            scale *= line[f] / pivot
+            line[f] = pivot
+            for g in range(np.uint64(f)):
+                z[g] -= entry * line[g]
+                line[g] += gain * z[g]
+    return True
+
+
+@compiled
+def _solve_factorised(factor: np.ndarray, b: np.ndarray) -> np.ndarray:
+    x = b.copy()
+    for f in range(len(x) - 1, -1, -1):
+        entry, line = x[f], factor[f]
+        for g in range(np.uint64(f)):
+            x[g] -= entry * line[g]
+    for f in range(len(x)):
+        total, line = x[f] / factor[f, f], factor[f]
+        for g in range(np.uint64(f)):
+            total -= line[g] * x[g]
+        x[f] = total
+    return x

@@ -5,12 +5,12 @@ import numpy as np
 from simadapt.checks import require_positive
 from simadapt.learners.augmented_lagrangian import (
     COLD,
-    STIFFEST,
+    LARGEST_PENALTY,
     SparseRows,
-    Springs,
+    LinearConstraints,
     compress,
     multiply,
-    settle,
+    solve_augmented_lagrangian,
 )
 from simadapt.learners.base import Learner
 
@@ -50,27 +50,33 @@ class LibLinear(Learner):
     def _learn(self, X: np.ndarray, votes: np.ndarray, new: int) -> np.ndarray:
         require_positive("C", self.C)
         facets, fresh = X.shape[1], new == len(X)
-        rows, force = (compress(np.eye(facets)), np.zeros(facets)) if fresh else self._state
-        rows, force = compress(X[-new:], rows), np.concatenate([force, np.zeros(new)])
+        rows, multipliers = (compress(np.eye(facets)), np.zeros(facets)) if fresh else self._state
+        rows, multipliers = compress(X[-new:], rows), np.concatenate([multipliers, np.zeros(new)])
         w = self.weights_
         if fresh or (X[-new:] @ w < 1).any():
-            ones = np.ones(len(force))
-            give = 1 / (4 * self.C * np.concatenate([np.ones(facets), votes]))
-            springs = Springs(rows, ones, 0 * ones, np.inf * ones, give)
+            ones = np.ones(len(multipliers))
+            softness = 1 / (4 * self.C * np.concatenate([np.ones(facets), votes]))
+            constraints = LinearConstraints(rows, ones, 0 * ones, np.inf * ones, softness)
             # The last attempt is plain Newton, which X in large units needs.
-            for stiffness in (COLD if fresh else STIFFEST, COLD, np.inf):
-                w, force = settle(springs, np.zeros(facets), w, force, stiffness)
-                if _is_optimal(X, springs, w, force):
+            for penalty in (COLD if fresh else LARGEST_PENALTY, COLD, np.inf):
+                w, multipliers = solve_augmented_lagrangian(
+                    constraints, np.zeros(facets), w, multipliers, penalty
+                )
+                if _is_optimal(X, constraints, w, multipliers):
                     break
             else:
                 raise ValueError("liblinear reached no provable optimum: lower C or rescale X.")
-        self._state = rows, force
+        self._state = rows, multipliers
         return w
 
 
-def _is_optimal(X: np.ndarray, springs: Springs, w: np.ndarray, force: np.ndarray) -> bool:
-    errors = np.maximum(1 - multiply(springs.rows, w), 0)
-    primal = (w @ w + errors @ (errors / springs.give)) / 2
-    pull = force[: len(w)] + force[len(w) :] @ X
-    dual = force.sum() - (pull @ pull + force @ (force * springs.give)) / 2
+def _is_optimal(
+    X: np.ndarray, constraints: LinearConstraints, w: np.ndarray, multipliers: np.ndarray
+) -> bool:
+    errors = np.maximum(1 - multiply(constraints.A, w), 0)
+    primal = (w @ w + errors @ (errors / constraints.softness)) / 2
+    pull = multipliers[: len(w)] + multipliers[len(w) :] @ X
+    dual = (
+        multipliers.sum() - (pull @ pull + multipliers @ (multipliers * constraints.softness)) / 2
+    )
     return bool(primal - dual <= TOLERANCE * primal)

@@ -8,10 +8,10 @@ from simadapt.learners.augmented_lagrangian import (
     COLD,
     WARM,
     SparseRows,
-    Springs,
+    LinearConstraints,
     compress,
     multiply,
-    settle,
+    solve_augmented_lagrangian,
 )
 from simadapt.learners.base import to_valid
 from simadapt.learners.measures import TIE
@@ -35,8 +35,8 @@ class Start(NamedTuple):
 
     rows: SparseRows
     w: np.ndarray
-    force: np.ndarray
-    stiffness: float = COLD
+    multipliers: np.ndarray
+    penalty: float = COLD
     consistent: bool = True  # until the constraints are proved contradictory
     fallbacks: int = 0
 
@@ -46,16 +46,16 @@ class Start(NamedTuple):
         return cls(rows, np.ones(facets), np.zeros(facets + 1))
 
     def extended(self, X: np.ndarray) -> Self:
-        force = np.concatenate([self.force, np.zeros(len(X))])
-        return self._replace(rows=compress(X, self.rows), force=force)
+        multipliers = np.concatenate([self.multipliers, np.zeros(len(X))])
+        return self._replace(rows=compress(X, self.rows), multipliers=multipliers)
 
     def cold(self) -> Self:
         """The same weights, without the multipliers of another problem."""
-        return self._replace(force=0 * self.force, stiffness=COLD)
+        return self._replace(multipliers=0 * self.multipliers, penalty=COLD)
 
     @property
-    def multipliers(self) -> np.ndarray:
-        return 2 * self.force[len(self.w) + 1 :]  # forces belong to half the objective
+    def constraint_multipliers(self) -> np.ndarray:
+        return 2 * self.multipliers[len(self.w) + 1 :]  # the solver minimises half the objective
 
 
 def solve(program: Program, start: Start) -> Start:
@@ -66,10 +66,10 @@ def solve(program: Program, start: Start) -> Start:
         except ContradictoryConstraints:
             start = start.cold()._replace(consistent=False)
     if program.centre is not None:
-        found = _settle(_springs(program, start), program.centre, start)
-        if program.price is None and program.is_refuted_by(found.multipliers):
+        found = _solve_from(_constraints(program, start), program.centre, start)
+        if program.price is None and program.is_refuted_by(found.constraint_multipliers):
             raise program.contradiction()
-        if program.is_optimal(found.w, found.multipliers):
+        if program.is_optimal(found.w, found.constraint_multipliers):
             return found
         start = start.cold()
     if program.price is not None and (certified := _solve_proximally(program, start)):
@@ -86,8 +86,8 @@ def _last_resorts(program: Program, start: Start) -> Start:
     except ValueError:
         afresh = start._replace(w=np.ones(len(start.w)))
         if program.centre is not None:
-            found = _settle(_springs(program, afresh), program.centre, afresh)
-            if program.is_optimal(found.w, found.multipliers, FALLBACK_TOLERANCE):
+            found = _solve_from(_constraints(program, afresh), program.centre, afresh)
+            if program.is_optimal(found.w, found.constraint_multipliers, FALLBACK_TOLERANCE):
                 return found
         if program.price is not None and (
             certified := _solve_proximally(program, afresh, FALLBACK_TOLERANCE)
@@ -120,16 +120,18 @@ def _solve_proximally(program: Program, start: Start, tolerance: float = TOLERAN
         if share >= 1:
             continue
         cheaper = program._replace(price=program.price * level / program.price.mean())
-        springs = _springs(cheaper, start)
+        constraints = _constraints(cheaper, start)
         for step in range(PROXIMAL_STEPS):
-            found = _settle(springs, share * centre + (1 - share) * found.w, found)
+            found = _solve_from(constraints, share * centre + (1 - share) * found.w, found)
             # A tiny margin makes the optimum smaller than the rounding in its own certificate.
             # Then it is enough to be optimal for rows that differ from X by less than a tie.
             blur = TIE if step >= EXACT_STEPS else 0.0
-            if program.is_optimal(found.w, scale * found.multipliers, tolerance, blur):
-                unloaded = found._replace(force=0 * found.force)
-                nearest = _settle(_optimal_set(springs, found), centre, unloaded)
-                if program.is_optimal(nearest.w, scale * found.multipliers, tolerance, blur):
+            if program.is_optimal(found.w, scale * found.constraint_multipliers, tolerance, blur):
+                fresh = found._replace(multipliers=0 * found.multipliers)
+                nearest = _solve_from(_optimal_set(constraints, found), centre, fresh)
+                if program.is_optimal(
+                    nearest.w, scale * found.constraint_multipliers, tolerance, blur
+                ):
                     return found._replace(w=nearest.w)
                 tie_unbroken = tie_unbroken or found._replace(fallbacks=found.fallbacks + 1)
                 break
@@ -137,35 +139,37 @@ def _solve_proximally(program: Program, start: Start, tolerance: float = TOLERAN
     return tie_unbroken
 
 
-def _optimal_set(springs: Springs, found: Start) -> Springs:
-    """All optimal weights as hard rows: by complementary slackness, a pushing row stays put."""
-    pushing = found.force > NEGLIGIBLE * found.multipliers.max()
-    capped = found.force >= (1 - NEGLIGIBLE) * springs.most
-    lead = multiply(springs.rows, found.w)
-    target = np.where(pushing, lead, np.minimum(lead, springs.target))
-    return Springs(
-        springs.rows,
-        np.where(capped, np.maximum(lead, springs.target), target),
-        np.where(pushing, -np.inf, springs.least),
+def _optimal_set(constraints: LinearConstraints, found: Start) -> LinearConstraints:
+    """All optimal weights as hard rows: by complementary slackness, an active row stays active."""
+    active = found.multipliers > NEGLIGIBLE * found.constraint_multipliers.max()
+    capped = found.multipliers >= (1 - NEGLIGIBLE) * constraints.upper
+    margins = multiply(constraints.A, found.w)
+    target = np.where(active, margins, np.minimum(margins, constraints.b))
+    return LinearConstraints(
+        constraints.A,
+        np.where(capped, np.maximum(margins, constraints.b), target),
+        np.where(active, -np.inf, constraints.lower),
         np.where(capped, 0.0, np.inf),
-        np.zeros(len(lead)),
+        np.zeros(len(margins)),
     )
 
 
-def _springs(program: Program, start: Start) -> Springs:
-    facets, size = len(start.w), len(start.force)
-    target, least, give = np.zeros((3, size))
-    most = np.full(size, np.inf)
-    target[0], least[0] = facets, -np.inf
+def _constraints(program: Program, start: Start) -> LinearConstraints:
+    facets, size = len(start.w), len(start.multipliers)
+    target, lower, softness = np.zeros((3, size))
+    upper = np.full(size, np.inf)
+    target[0], lower[0] = facets, -np.inf
     target[facets + 1 :] = program.margin
     if program.price is not None and program.power == 1:
-        most[facets + 1 :] = program.price / 2
+        upper[facets + 1 :] = program.price / 2
     elif program.price is not None:
-        give[facets + 1 :] = 1 / program.price
-    return Springs(start.rows, target, least, most, give)
+        softness[facets + 1 :] = 1 / program.price
+    return LinearConstraints(start.rows, target, lower, upper, softness)
 
 
-def _settle(springs: Springs, centre: np.ndarray, start: Start) -> Start:
-    w, force = settle(springs, centre, start.w, start.force, start.stiffness)
-    w[(force[1 : len(w) + 1] > 0) | (w < ROUNDING)] = 0
-    return start._replace(w=to_valid(w), force=force, stiffness=WARM)
+def _solve_from(constraints: LinearConstraints, centre: np.ndarray, start: Start) -> Start:
+    w, multipliers = solve_augmented_lagrangian(
+        constraints, centre, start.w, start.multipliers, start.penalty
+    )
+    w[(multipliers[1 : len(w) + 1] > 0) | (w < ROUNDING)] = 0
+    return start._replace(w=to_valid(w), multipliers=multipliers, penalty=WARM)

@@ -53,7 +53,7 @@ def test_random_answers_seldom_give_a_weight_that_is_clear_of_zero():
 
 @pytest.mark.parametrize("name", ["logistic", "max-margin", "qp-slack2", "gradient-descent"])
 def test_a_fit_that_satisfies_nothing_says_so(name):
-    with pytest.warns(NothingLearned, match="none of the 2 rows"):
+    with pytest.warns(NothingLearned, match="no row of 2"):
         make_learner(name).fit([[-1.0, -2.0], [-2.0, -1.0]])
 
 

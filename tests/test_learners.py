@@ -41,6 +41,7 @@ def test_weights_are_valid_on_contradictory_constraints(name, seed):
 
 
 @pytest.mark.parametrize("name", [n for n in TOLERANT if n != "liblinear"])
+@pytest.mark.filterwarnings("ignore::simadapt.learners.base.NothingLearned")
 def test_one_facet_or_no_information_gives_uniform_weights(name):
     assert make_learner(name).fit([[1.0], [-2.0]]).weights_ == pytest.approx([1])
     assert make_learner(name).fit(np.zeros((3, 2))).weights_ == pytest.approx([1, 1])

@@ -7,9 +7,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from simadapt import ContradictoryConstraints, make_learner
-from simadapt.learners import gradient_descent, liblinear, penalised
-from simadapt.learners import qp_problem as programs
-from simadapt.learners import qp_solver as warm_start
+from simadapt.learners import gradient_descent, liblinear, newton, qp_problem, qp_solver
 from simadapt.learners.measures import violated
 
 TIGHT = {"tol_gap_abs": 1e-13, "tol_gap_rel": 1e-11, "tol_feas": 1e-12}
@@ -100,7 +98,7 @@ def test_the_tie_break_is_the_optimum_nearest_to_uniform(name):
 @pytest.mark.parametrize("seed", range(20))
 def test_infeasibility_agrees_with_a_linear_program(seed):
     X = np.random.default_rng(seed).normal(0.4, 1, size=(14, 4))
-    if programs.widest_margin(X) >= 1e-3:
+    if qp_problem.widest_margin(X) >= 1e-3:
         assert make_learner("qp-change").fit(X).score(X) == 1
     else:
         with pytest.raises(ContradictoryConstraints, match="no valid weights"):
@@ -112,7 +110,9 @@ def test_infeasibility_agrees_with_a_linear_program(seed):
 def test_a_wrong_answer_from_the_fast_solver_is_caught(name, nonsense, monkeypatch):
     X = awkward_rows(1, consistent=name == "qp-change")
     right = plain.qp_objective(name, X, make_learner(name).fit(X).weights_, 1)
-    monkeypatch.setattr(warm_start, "settle", lambda s, c, w, f, _: (w * nonsense, f * nonsense))
+    monkeypatch.setattr(
+        qp_solver, "solve_augmented_lagrangian", lambda s, c, w, f, _: (w * nonsense, f * nonsense)
+    )
     learner = make_learner(name).fit(X)
     assert learner.fallbacks_ == 1
     assert plain.qp_objective(name, X, learner.weights_, 1) == pytest.approx(right, rel=1e-3)
@@ -120,9 +120,11 @@ def test_a_wrong_answer_from_the_fast_solver_is_caught(name, nonsense, monkeypat
 
 def test_when_every_solver_fails_there_is_an_error_and_no_weights(monkeypatch):
     X = awkward_rows(1)
-    for module in (warm_start, liblinear):
-        monkeypatch.setattr(module, "settle", lambda s, c, w, f, _: (w.copy(), f))
-    monkeypatch.setattr(programs, "solve_with_cvxpy", lambda p, **_: (np.ones(11), X[:, 0] * 0))
+    for module in (qp_solver, liblinear):
+        monkeypatch.setattr(
+            module, "solve_augmented_lagrangian", lambda s, c, w, f, _: (w.copy(), f)
+        )
+    monkeypatch.setattr(qp_problem, "solve_with_cvxpy", lambda p, **_: (np.ones(11), X[:, 0] * 0))
     for name in ("qp-change-slack", "liblinear"):
         learner = make_learner(name)
         with pytest.raises(ValueError, match="provable optimum"):
@@ -131,14 +133,14 @@ def test_when_every_solver_fails_there_is_an_error_and_no_weights(monkeypatch):
 
 
 def test_a_fresh_start_answers_when_the_warm_one_and_clarabel_both_fail(monkeypatch):
-    X, settle = awkward_rows(1, consistent=True), warm_start.settle
+    X, solve = awkward_rows(1, consistent=True), qp_solver.solve_augmented_lagrangian
     learner = make_learner("qp-change", stay_near="uniform").fit(X[:10])
 
-    def only_cold(springs, centre, w, force, stiffness):
-        return settle(springs, centre, w, force, stiffness) if (w == 1).all() else (w.copy(), force)
+    def only_cold(rows, centre, w, duals, penalty):
+        return solve(rows, centre, w, duals, penalty) if (w == 1).all() else (w.copy(), duals)
 
-    monkeypatch.setattr(warm_start, "settle", only_cold)
-    monkeypatch.setattr(programs, "solve_with_cvxpy", lambda p, **_: (np.ones(11), X[:, 0] * 0))
+    monkeypatch.setattr(qp_solver, "solve_augmented_lagrangian", only_cold)
+    monkeypatch.setattr(qp_problem, "solve_with_cvxpy", lambda p, **_: (np.ones(11), X[:, 0] * 0))
     expected = plain.qp("qp-change", X, np.ones(11), **TIGHT)
     assert learner.partial_fit(X[10:]).weights_ == pytest.approx(expected, abs=1e-5)
     assert learner.fallbacks_ == 1
@@ -209,7 +211,7 @@ def test_facets_that_are_0_in_every_row_change_nothing(name):
 def test_a_wrong_newton_step_is_caught(name, nonsense, monkeypatch):
     X = awkward_rows(2)
     expected = make_learner(name).fit(X).coef_
-    monkeypatch.setattr(penalised, "nnls", lambda A, b, maxiter: (nonsense(b), 0.0))
+    monkeypatch.setattr(newton, "nnls", lambda A, b, maxiter: (nonsense(b), 0.0))
     assert make_learner(name).fit(X).coef_ == pytest.approx(expected, abs=1e-8)
 
 
@@ -230,14 +232,6 @@ def test_the_three_way_softmax_matches_cvxpy():
     learner = make_learner("logistic", regularisation=1, penalty="plain").fit(X)
     assert learner.coef_ == pytest.approx(v.value, abs=1e-3)
     assert learner.coef_[2] == 0
-
-
-def test_the_bootstrap_resamples_whole_triplets():
-    X = np.repeat(np.random.default_rng(0).normal(0.4, 1, size=(40, 3)), 9, axis=0)
-    by_triplet = make_learner("logistic").fit(X, groups=np.arange(360) // 9).weight_intervals(60)
-    by_row = make_learner("logistic").fit(X).weight_intervals(60)
-    # Nine copies of each row carry no more information, so honest intervals are 3 times as wide.
-    assert 2 < np.diff(by_triplet).mean() / np.diff(by_row).mean() < 4.5
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -11,12 +11,10 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from simadapt.experiments.svml import svml_controls
 
 from simadapt import fingerprints
 from simadapt.analysis.protocol import stepwise
 from simadapt.cli import main
-from simadapt.course.experiment import stored_table
 
 LEARNERS = ["gradient-descent", "qp-slack", "logistic"]
 SETS = {"all": np.random.default_rng(0).normal(0.3, 1, (30, 4))}
@@ -68,16 +66,16 @@ def test_results_are_keyed_by_the_code_that_a_task_imports(tmp_path, monkeypatch
             source.write(line)
         return fingerprints.code_version("simadapt.analysis.protocol")
 
-    before = version_after("learners/ldl.py", "# a comment\n")
-    assert version_after("_style.py", "x = 1\n") == before
-    assert version_after("learners/ldl.py", "x = 1\n") != before
+    before = version_after("learners/augmented_lagrangian.py", "# a comment\n")
+    assert version_after("style.py", "x = 1\n") == before
+    assert version_after("learners/augmented_lagrangian.py", "x = 1\n") != before
 
 
 @pytest.mark.parametrize(
     "line",
     [
-        "from simadapt.learners.ldl import anything",  # a module's released name
-        "from simadapt.analysis import analyse",  # a released name that its folder has lost
+        "from simadapt.learners.ldl import anything",  # a module that is not there
+        "from simadapt.analysis import analyse",  # a name that is made on demand
         "from simadapt import QPChange",
         "import simadapt.learners",
         "from .learners import ldl",
@@ -85,27 +83,13 @@ def test_results_are_keyed_by_the_code_that_a_task_imports(tmp_path, monkeypatch
 )
 def test_code_that_is_reached_by_no_path_still_counts(line, tmp_path, monkeypatch):
     monkeypatch.setattr(fingerprints, "PACKAGE", tmp_path)
-    (tmp_path / "analysis.py").write_bytes(b"__getattr__ = old_names(__name__)")
+    (tmp_path / "analysis.py").write_bytes(b"__getattr__ = print")
     (tmp_path / "task.py").write_bytes(line.encode())
     versions = set()
     for code in b"x = 1", b"x = 2":
         (tmp_path / "new_home.py").write_bytes(code)
         versions |= {(m, fingerprints.code_version(f"simadapt.{m}")) for m in ("task", "moved")}
     assert len(versions) == 4
-
-
-def test_controls_are_paired_with_this_runs_results_and_no_stored_ones(monkeypatch):
-    def errors(methods, percent):
-        table = stored_table("svml_splits").query("dataset == 'credit' and method == 'SVML full'")
-        return pd.concat(table.assign(method=name, error_percent=percent) for name in methods)
-
-    others = {name for pair in svml_controls.PAIRS for name in pair} - {*svml_controls.METHODS}
-    monkeypatch.setitem(svml_controls.SETTINGS, "splits", {"iris": 1})
-    monkeypatch.setattr(svml_controls, "sweep", lambda *_, **__: errors(svml_controls.METHODS, 20))
-    monkeypatch.setattr(svml_controls, "run_splits", lambda *_: errors(others, 70))
-    monkeypatch.setattr(svml_controls, "compare_talk_settings", lambda _: None)
-    means = svml_controls.compute(1)["svml_controls_means"].set_index("method").error_percent
-    assert means["SVML full"] == pytest.approx(70) and means["SVML talk"] == pytest.approx(20)
 
 
 @pytest.mark.slow

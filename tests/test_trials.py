@@ -22,14 +22,14 @@ from simadapt import (
     load_study,
 )  # fmt: skip
 from simadapt.analysis import weight_table
-from simadapt.studies.built_in.planted import WEIGHTS, planted_study
-from simadapt.learners.coordinates import Springs
+from simadapt.learners.coordinates import EmbeddingLoss
 from simadapt.learners.names import PAPER_LEARNERS
 from simadapt.likelihoods import PlackettLuce, RatingScales
 from simadapt.report import budget
 from simadapt.report.analyse import make_report
 from simadapt.report.diagnostics import too_consistent
 from simadapt.report.page import write_report
+from simadapt.studies.built_in.planted import WEIGHTS, planted_study
 from simadapt.studies.constraints import TRIPLE
 
 RANKED = {"answers": 300, "options": 8, "chosen": 2}
@@ -83,7 +83,9 @@ def test_the_embeddings_gradient_is_that_of_its_loss(settings):
     trials = planted(settings, answers=40, items=9).trials()
     Z = np.random.default_rng(0).normal(size=(9, 2))
     numerical = approx_fprime(Z.ravel(), lambda z: trials.losses(z.reshape(9, 2)).sum())
-    assert Springs(trials).loss_and_gradient(Z)[1].ravel() == pytest.approx(numerical, abs=1e-4)
+    assert EmbeddingLoss(trials).loss_and_gradient(Z)[1].ravel() == pytest.approx(
+        numerical, abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("noise", [1e-9, 0.1, 2])

@@ -61,7 +61,7 @@ class Fingerprints:
 def code_version(module: str) -> str:
     """A hash of a module's code and of all package code that it imports.
 
-    An import that cannot be followed to a file, such as one by a released name, may lead anywhere,
+    An import that cannot be followed to a file, such as one from `simadapt` itself, may lead anywhere,
     so then the whole package counts.
     """
     trees: dict[str, str] = {}

@@ -4,12 +4,19 @@ import sys
 from importlib import import_module
 from types import ModuleType
 
-# A class's path in stored pickles, and its path today. Only classes that pickles hold belong here.
+# A class's path in stored pickles, and its path today. Only classes that pickles hold belong here,
+# and only from modules that no longer exist: a stand-in would hide a real one.
 MOVED = {
+    "distances.DistanceMatrix": "studies.facets.DistanceMatrix",
     "facets.Facet": "studies.facets.Facet",
+    "learners.adapter.Adapter": "learners.names.Adapter",
     "learners.max_margin.MaxMargin": "learners.penalised.MaxMargin",
+    "learners.solver.sparse_rows.SparseRows": "learners.augmented_lagrangian.SparseRows",
+    "learners.solver.springs.SparseRows": "learners.augmented_lagrangian.SparseRows",
+    "learners.solver.warm_start.Start": "learners.qp_solver.Start",
     "learners.sparse_rows.SparseRows": "learners.augmented_lagrangian.SparseRows",
     "learners.warm_start.Start": "learners.qp_solver.Start",
+    "similarity.Similarity": "analysis.similarity.Similarity",
 }
 
 

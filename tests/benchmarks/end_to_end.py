@@ -9,18 +9,18 @@ import tempfile
 import time
 
 from joblib.externals.loky import get_reusable_executor
-from simadapt.experiments.comparison.full_size import PERMUTATIONS, SEED, constraint_sets
 
 from simadapt import load_study
-from simadapt.analysis.protocol import stepwise
+from simadapt.analysis.protocol import all_set, selected_rows, stepwise
 from simadapt.cli import main
 from simadapt.course.experiment import store_table, stored_table
 from simadapt.learners.names import PAPER_LEARNERS
 
 
 def protocol(scratch):
-    sets = constraint_sets(load_study("magnatagatune"), n_jobs=-1)
-    stepwise(PAPER_LEARNERS, sets, permutations=PERMUTATIONS, seed=SEED)
+    study = load_study("magnatagatune")
+    X = study.differences(all_set(study, "undirected"))
+    stepwise(PAPER_LEARNERS, {"all": X, "selected": X[selected_rows(X)]}, permutations=100)
 
 
 def course(scratch):

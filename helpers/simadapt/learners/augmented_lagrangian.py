@@ -81,7 +81,7 @@ def solve_augmented_lagrangian(
     multipliers: np.ndarray,
     penalty: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The solution and its multipliers, from a start at `w` and `multipliers`; or as near as it came."""
+    """The solution and its multipliers, from the given start; or as near as the method came."""
     rows, target, lower, upper, softness = constraints
     w, multipliers, m = w.copy(), multipliers.copy(), len(target)
     squares, penalties, trial = np.zeros(m), np.empty(m), np.empty(m)

@@ -94,6 +94,17 @@ class Learner(BaseEstimator):
         -------
         self
         """
+        self._fit_rows(X, y, sample_weight, groups)
+        if not (self._X @ self.weights_ > 0).any():
+            warnings.warn(
+                f"These weights satisfy no row of {len(self._X):,}, so nothing was learned. A row "
+                "must be the farther pair's distances minus the closer pair's.",
+                NothingLearned,
+                stacklevel=2,
+            )
+        return self
+
+    def _fit_rows(self, X: ArrayLike, y: Any, sample_weight: Any, groups: Any) -> Self:
         names = column_names(X)
         rows = self._checked(X, fitted=False)
         doubt_rows(rows)
@@ -104,15 +115,7 @@ class Learner(BaseEstimator):
             self._start_afresh(X.shape[-1])
             if names is not None:
                 self.feature_names_in_ = names
-            self._update(X, votes, labels, len(X))
-        if not (X @ self.weights_ > 0).any():
-            warnings.warn(
-                f"These weights satisfy none of the {len(X):,} rows, so nothing was learned. A row "
-                "must be the farther pair's distances minus the closer pair's.",
-                NothingLearned,
-                stacklevel=2,
-            )
-        return self
+            return self._update(X, votes, labels, len(X))
 
     def partial_fit(
         self,
@@ -127,7 +130,7 @@ class Learner(BaseEstimator):
         The arguments are those of `fit`. If the step raises an error, the new rows are not kept.
         """
         if not hasattr(self, "weights_"):
-            return self.fit(X, y, sample_weight=sample_weight, groups=groups)
+            return self._fit_rows(X, y, sample_weight, groups)
         self._require_rows()
         X, votes, labels = voted_rows(directed(self._checked(X), y), sample_weight, groups)
         if X.shape[1:] != self._X.shape[1:]:
@@ -232,7 +235,7 @@ def directed(X: np.ndarray, y: ArrayLike | None) -> np.ndarray:
         warnings.warn(
             "y is ignored. To give each constraint's direction it needs one label per row of a "
             "two-dimensional X, from two values such as -1 and +1. Votes go in sample_weight.",
-            stacklevel=3,
+            stacklevel=4,
         )
         return X
     signs = np.where(labels == max(values), 1.0, -1.0)
@@ -242,10 +245,10 @@ def directed(X: np.ndarray, y: ArrayLike | None) -> np.ndarray:
 def doubt_rows(X: np.ndarray) -> None:
     """Warn of triplets as other libraries take them, which would yield meaningless weights."""
     if X.ndim == 3 and X.shape[1] > 2:
-        warnings.warn(f"X looks like triplets of points. {USE_A_STUDY}", stacklevel=3)
+        warnings.warn(f"X looks like triplets of points. {USE_A_STUDY}", stacklevel=4)
     narrow = X.shape[1:] in ((3,), (4,)) and len(X) >= FEWEST_TO_DOUBT
     if narrow and X.min() >= 0 and X.max() >= 2 and not (X % 1).any():
-        warnings.warn(f"X looks like item numbers. {USE_A_STUDY}", stacklevel=3)
+        warnings.warn(f"X looks like item numbers. {USE_A_STUDY}", stacklevel=4)
 
 
 def voted_rows(

@@ -6,8 +6,8 @@ from simadapt.checks import require_positive
 from simadapt.learners.augmented_lagrangian import (
     COLD,
     LARGEST_PENALTY,
-    SparseRows,
     LinearConstraints,
+    SparseRows,
     compress,
     multiply,
     solve_augmented_lagrangian,

@@ -7,8 +7,8 @@ import numpy as np
 from simadapt.learners.augmented_lagrangian import (
     COLD,
     WARM,
-    SparseRows,
     LinearConstraints,
+    SparseRows,
     compress,
     multiply,
     solve_augmented_lagrangian,

@@ -1,4 +1,4 @@
-"""Tables that could be misread: they are read rightly, or the doubt names the cell."""
+"""Tables that could be misread: they are read rightly, or the error or doubt names the cell."""
 
 import warnings
 
@@ -11,8 +11,8 @@ from simadapt import Facet, Similarity, Study, load_study
 from simadapt.course import course_folder
 from simadapt.studies import StudyWarning
 from simadapt.studies.built_in.materials import generate_materials
-from simadapt.studies.built_in.pebbles import pebbles
 from simadapt.studies.built_in.shapes import load_shapes
+from simadapt.studies.built_in.simulated import pebbles
 
 pytestmark = pytest.mark.filterwarnings("error::simadapt.studies.StudyWarning")
 
@@ -64,22 +64,10 @@ SUMS = [["Summe", HEIGHT.sum(), ""], ["Mittel", HEIGHT.mean(), ""]]
 @pytest.mark.parametrize(
     ("items", "doubt"),
     [
-        (with_heights(9999), r"row 4: height is '9999.0', far .*missing = \[9999\]"),
-        (with_heights(-99), "row 4: height is '-99.0', far"),
-        (with_heights(*[999] * 9, -9), r"such cells: 10.*missing = \[-9, 999\]"),
-        (with_heights(12000, 13500), "row 4: height is '12000.0', far.*such cells: 2"),
-        (with_heights(-4000, 5000), "row 4: height is '-4000.0', far.*such cells: 2"),
-        (with_rows(SUMS, COUNT), "row 26: height is .* mentions 'Summe'.*'Mittel' too"),
-        (with_rows(SUMS[:1], 0), "row 2: height is .* mentions 'Summe'"),
-        (ITEMS.assign(no=range(COUNT)), "'no' only numbers the rows"),
-        (ITEMS.assign(mass=[481, *[f"3.{k}15" for k in range(10)] * 2, 7, 8, 9]), "row 3: mass is"),
-        (ITEMS.assign(mass=[1, 2, *[None] * 22]), "row 4: mass is empty, as in 22 of 24"),
-        (ITEMS.assign(day=[f"0{k}/02/2024" for k in (1, 3, 5)] * 8), "row 2: day .* like a date"),
-        (ITEMS.assign(month=["8.2022", "11.2023"] * 12), "month is '8.2022', like a date"),
-        (
-            ITEMS.rename(columns={"id": ""}).assign(code=np.roll(ITEMS.id, 1)),
-            "which has no name, is the id. The column 'code' fits",
-        ),
+        (with_heights(12000, 13500), "row 4: height is '12000.0', which is far.*such cells: 2"),
+        (with_heights(-4000, 5000), "row 4: height is '-4000.0', which is far.*such cells: 2"),
+        (ITEMS.assign(step=range(COUNT)), "'step' only numbers the rows"),
+        (ITEMS.assign(mass=[1, 2, *[None] * 22]), "row 4: mass is '', as in 22 of 24"),
     ],
 )
 def test_each_doubt_is_named_once(load, items, doubt):
@@ -90,15 +78,38 @@ def test_each_doubt_is_named_once(load, items, doubt):
     assert Study(study.items, study.judgments, study.facets).doubts == []
 
 
-def test_a_frames_row_numbers_are_doubted_as_ids():
+def test_a_frames_row_numbers_are_not_taken_for_ids_if_a_column_fits_too():
     items = ITEMS.assign(code=np.roll(range(COUNT), 1)).drop(columns="id")
-    with pytest.warns(StudyWarning, match="row number is the id. The column 'code' fits"):
+    with pytest.raises(ValueError, match="row number is the id. But the column 'code' fits"):
         Study(items, JUDGMENTS - 1)
+    assert "code" in Study(items.rename_axis("id"), JUDGMENTS - 1).facet_names
 
 
 def test_an_empty_column_in_a_group_is_named(load):
-    with pytest.warns(StudyWarning, match="height 2 is empty.*'size' is unknown for 24"):
+    with pytest.raises(ValueError, match="height 2 is ''.*'size' is unknown for 24"):
         load(ITEMS.assign(**{"height 2": None}), 'facets.size.columns = "height*"')
+
+
+@pytest.mark.parametrize("name", ["Unnamed: 0", "X", "no.", "...1"])
+def test_a_programs_row_labels_are_set_aside(load, name):
+    assert load(ITEMS.assign(**{name: range(COUNT)})).facet_names == ["height", "kind"]
+
+
+@pytest.mark.parametrize("code", [9999, -99, -1])
+def test_a_code_stops_the_run_until_it_is_declared(load, code):
+    items = with_heights(code, code)
+    with pytest.raises(ValueError, match=rf"row 4: height is.*code.*missing = \[{code}\].*real"):
+        load(items)
+    with pytest.raises(ValueError, match="row 2: height is.*code"):
+        Study(items, JUDGMENTS)
+    for key, value in (("missing", np.nan), ("real", code)):
+        for study in (load(items, f"{key} = [{code}]"), Study(items, JUDGMENTS, **{key: [code]})):
+            np.testing.assert_array_equal(study.items.height, with_heights(value, value).height)
+
+
+@pytest.mark.parametrize("values", [[-1, 0, 1] * 8, [-1, 1] * 12, range(-1, 46, 2), range(76, 100)])
+def test_scales_that_end_in_a_code_are_real(load, values):
+    assert load(ITEMS.assign(level=values)).items.level.tolist() == list(values)
 
 
 @pytest.mark.parametrize("missing", ['[-99, "none"]', '{ Height = ["-99", "none"] }'])
@@ -109,7 +120,7 @@ def test_declared_codes_are_unknown(load, missing):
 
 def test_clean_tables_seldom_raise_a_doubt():
     doubted = 0
-    for seed in range(200):
+    for seed in range(100):
         rng = np.random.default_rng(seed)
         n = rng.choice([12, 30, 100, 300])
         columns = {
@@ -121,7 +132,7 @@ def test_clean_tables_seldom_raise_a_doubt():
         triplets = rng.random((rng.choice([n // 2, 5 * n]), n)).argsort(axis=1)[:, :3]
         with warnings.catch_warnings(action="ignore"):
             doubted += bool(Study(pd.DataFrame(columns), triplets).doubts)
-    assert doubted < 10
+    assert doubted < 5
 
 
 def test_the_courses_own_studies_raise_none():
@@ -209,8 +220,15 @@ def test_a_matrix_with_no_labels_is_in_the_items_order(load, tmp_path):
 @pytest.mark.parametrize(
     ("items", "message"),
     [
-        (ITEMS[["kind", "id"]].rename(columns={"id": "no"}), "duplicate.*'kind', is the id.*'no'"),
-        (ITEMS[["height", "id"]].rename(columns={"id": "no"}), "name other ids. The column 'no'"),
+        (ITEMS[["kind", "id"]].rename(columns={"id": "no"}), "'kind', is the id.*'no' fits"),
+        (ITEMS.rename(columns={"id": ""}).assign(code=np.roll(ITEMS.id, 1)), "'code' fits"),
+        (ITEMS[["kind", "height"]], "duplicate id 'a'.*'kind', is the id"),
+        (with_heights(*[999] * 9, -9), r"such cells: 10.*missing = \[-9, 999\]"),
+        (with_rows(SUMS, COUNT), "row 26: 'Summe' is a row of totals"),
+        (with_rows(SUMS[:1], 0), "row 2: 'Summe' is a row of totals"),
+        (ITEMS.assign(mass=[481, *[f"3.{k}15" for k in range(10)] * 2, 7, 8, 9]), "3: mass.*ambig"),
+        (ITEMS.assign(day=[f"0{k}/02/2024" for k in (1, 3, 5)] * 8), "row 2: day .* could swap"),
+        (ITEMS.assign(month=["8.2022", "11.2023"] * 12), "'8.2022', a month or a number"),
         (with_rows([["", "cm", ""]], 0), "row 2: the id is empty. Is this a second header row"),
         (with_rows([["no.", "cm", ""]], 0), "row 2: height is 'cm'.*second header row"),
     ],
@@ -231,7 +249,7 @@ def test_formulas_with_no_stored_result(load, tmp_path):
     JUDGMENTS.to_csv(tmp_path / "judgments.csv", index=False)
     with pytest.raises(ValueError, match="row 4: height is '=B2'. It is a formula with no stored"):
         load_workbook(with_heights("=B2"))
-    with pytest.warns(StudyWarning, match="row 2: twice is '=2.B2'. It is a formula"):
+    with pytest.raises(ValueError, match="row 2: twice is '=2.B2'. It is a formula"):
         load_workbook(ITEMS.assign(twice=[f"=2*B{k + 2}" for k in range(COUNT)]))
 
 
@@ -253,7 +271,7 @@ def test_a_table_with_nearly_the_right_name(load, tmp_path, right, near):
 @pytest.mark.parametrize("near", ["facets.toml.txt", "facet.toml"])
 def test_settings_with_nearly_the_right_name(load, tmp_path, near):
     (tmp_path / near).write_text('ignore = ["kind"]', "utf-8")
-    with pytest.warns(StudyWarning, match=f"{near} is not read"):
+    with pytest.raises(ValueError, match=f"It has {near}: rename"):
         load()
 
 

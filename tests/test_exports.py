@@ -1,18 +1,17 @@
 """The files of experiment tools, studies with no features, and the panel's files."""
 
+import csv
 import json
 import re
-import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
-from jspsych import node_modules  # noqa: F401
-from playwright.sync_api import sync_playwright
 from scipy.special import softmax
 
 from simadapt import Similarity, Study, load_study
 from simadapt.files import course_folder
+from simadapt.reading.media import media_in
 from simadapt.studies import StudyWarning, read_labelled
 from simadapt.studies.constraints import ITEMS, VOTES
 from simadapt.studies.loading import load_unanswered
@@ -150,7 +149,7 @@ def test_the_manuals_recipe_for_psychopy(tmp_path, listed):
     study = load_study(export(tmp_path, files, recipe("PsychoPy")))
     np.testing.assert_array_equal(comparisons(study), [A, WINNER, LOSER])
     notes = " ".join(study.notes)
-    assert "902 rows read, 900 kept, 2 skipped (1 tie, 1 left out by keep)" in notes
+    assert "902 rows read, 900 kept, 2 skipped (1 left out by keep, 1 tied)" in notes
     assert "data/2.csv is not read" in notes
 
 
@@ -179,33 +178,20 @@ def test_the_manuals_recipes_for_things_vice_counts_and_forms(tmp_path):
         Study(None, form["wide"])
 
 
-RUN_JSPSYCH = """async ([trials, saved]) => {
-    const press = (k) => document.querySelectorAll("button")[k].click();
-    const jsPsych = initJsPsych();
-    await jsPsych.run([
-        { type: jsPsychPreload },
-        ...trials.map(([stimulus, choices, side]) => ({
-            type: jsPsychImageButtonResponse, stimulus, choices, save_trial_parameters: saved,
-            on_load: () => setTimeout(press, 0, side),
-        })),
-    ]);
-    return jsPsych.data.get().csv();
-}"""
-
-
-@pytest.mark.slow
-def test_the_manuals_recipe_for_jspsych_on_what_jspsych_writes(tmp_path, node_modules):  # noqa: F811
-    trials = [[pictures(row)[0], pictures(row)[1:], int(k)] for row, k in zip(SHOWN[:12], SIDE)]  # noqa: B905
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
-        for name in ("jspsych", "@jspsych/plugin-preload", "@jspsych/plugin-image-button-response"):
-            page.add_script_tag(path=node_modules / name / "dist/index.browser.js")
-        asked, plain = (page.evaluate(RUN_JSPSYCH, [trials, x]) for x in ({"choices": True}, {}))
-    study = load_study(export(tmp_path, {"data/ann.csv": asked}, recipe("jsPsych")))
-    np.testing.assert_array_equal(comparisons(study), [A[:12], WINNER[:12], LOSER[:12]])
+def test_the_manuals_recipe_for_jspsych(tmp_path):
+    """jsPsych quotes every cell, writes lists as JSON, and starts with the preloading trial."""
+    choices = [json.dumps(pictures(pair)) for pair in SHOWN[:, 1:]]
+    trials = table(stimulus=pictures(A), choices=choices, response=SIDE)
+    rows = pd.concat(
+        [table(trial_type=["preload"]), trials.assign(trial_type="image-button-response")]
+    )
+    for written in (rows, rows.drop(columns="choices")):
+        files = {"data/ann.csv": written.to_csv(index=False, quoting=csv.QUOTE_ALL)}
+        export(tmp_path, files, recipe("jsPsych"))
+        if "choices" in written:
+            np.testing.assert_array_equal(comparisons(load_study(tmp_path)), [A, WINNER, LOSER])
     with pytest.raises(ValueError, match="no column 'choices'"):
-        load_study(export(tmp_path, {"data/ann.csv": plain}, recipe("jsPsych")))
+        load_study(tmp_path)
 
 
 def test_names_come_before_a_tools_own_numbers(tmp_path):
@@ -221,9 +207,8 @@ def test_names_come_before_a_tools_own_numbers(tmp_path):
         np.testing.assert_array_equal(comparisons(study), [A, WINNER, LOSER])
         assert study.judgments.subject.tolist() == WHO.tolist()
     unknown = SALMON.assign(**{f"{key}_filename": "cat.png" for key in names})
-    with pytest.warns(StudyWarning, match="positions in Salmon's own list"):
-        study = load_study(export(tmp_path, {"judgments.csv": unknown}))
-    np.testing.assert_array_equal(comparisons(study), [A, WINNER, LOSER])
+    with pytest.raises(ValueError, match="head_filename is 'cat.png', an unknown id"):
+        load_study(export(tmp_path, {"judgments.csv": unknown}))
 
 
 def test_codes_ties_catch_trials_and_the_commonest_fault():
@@ -234,7 +219,7 @@ def test_codes_ties_catch_trials_and_the_commonest_fault():
     layout |= {"codes": {"a": "f", "b": ["j", "J"]}, "tie": "="}
     study = Study(FEATURES, given.drop(1), layout=layout)
     assert study.judgments.closer.tolist() == [2, 2, 1]
-    assert study.notes == ["judgments: 5 rows read, 3 kept, 2 skipped (1 catch trial, 1 tie)."]
+    assert study.notes == ["judgments: 5 rows read, 3 kept, 2 skipped (1 tied, 1 in catch trials)."]
     turned = Study(FEATURES, given.drop(1), layout=layout | {"answer_is": "farther"}).judgments
     assert turned.closer.tolist() == [1, 1, 2] and turned.position.tolist() == [0, 0, 1]
     for codes, message in [({"c": "f"}, "codes has 'c'"), ({"a": 1, "b": 1}, "two options")]:
@@ -250,23 +235,22 @@ def test_nothing_is_left_out_without_a_word(tmp_path):
     }
     files |= {"data/c.csv": given[600:].drop(columns="phase"), "data/d.csv": "", "data/e.tsv": "x"}
     files |= {f"data/{k}.txt": "An item's text." for k in range(6)}
-    with pytest.warns(StudyWarning):
-        study = load_study(
-            export(tmp_path, files, 'file = "data/*.csv"\nkeep = { phase = "test" }')
-        )
-    assert len(study.judgments) == 450 and len(study.doubts) == 2
-    assert "data/c.csv is not read (rows: 300)" in study.doubts[0]
-    assert "150 rows in which phase is 'Test'" in study.doubts[1]
+    settings = 'file = "data/*.csv"\nkeep = { phase = "test" }\n'
+    with pytest.raises(ValueError, match=r"data/c.csv is not read \(rows: 300\).*'phase'.*skip"):
+        load_study(export(tmp_path, files, settings))
+    with pytest.warns(StudyWarning, match="data/c.csv is not read"):
+        study = load_study(export(tmp_path, files, settings + 'invalid = "skip"'))
+    assert len(study.judgments) == 600 and len(study.doubts) == 1
     notes = " ".join(study.notes)
-    assert "b.CSV: 300 rows read, 150 kept" in notes and "d.csv" in notes and "e.tsv" in notes
+    assert "b.CSV: 300 rows read, 300 kept" in notes and "d.csv" in notes and "e.tsv" in notes
     assert "0.txt" not in notes
 
 
 def test_the_same_layout_works_on_frames_and_arrays():
-    lists = table(ref=A, pair=SHOWN[:, 1:].tolist(), key=SIDE + 1, good=True, fold=3)
+    lists = table(ref=A, pair=SHOWN[:, 1:].tolist(), key=SIDE + 1, good=True, block=3)
     layout = {"anchor": "ref", "options": "pair", "answer": "key", "first_position": 1}
     study = Study(FEATURES, lists, layout=layout | {"keep": {"good": True}})
-    assert study.judgments.closer.tolist() == WINNER.tolist() and "fold" in study.judgments
+    assert study.judgments.closer.tolist() == WINNER.tolist() and "block" in study.judgments
     layout = {"columns": [*ITEMS, "odd"], "first_position": 0}
     votes = Study(FEATURES, np.column_stack([SHOWN, ODD]), layout=layout).judgments[VOTES]
     np.testing.assert_array_equal(votes.to_numpy().argmax(axis=1), ODD)
@@ -280,7 +264,7 @@ def test_a_row_of_two_vote_counts_is_two_comparisons():
 
 def test_faulty_rows_are_counted_and_may_be_skipped(tmp_path):
     spoilt = SALMON.astype(str).assign(weight="70")  # a person's weight is not a row's
-    spoilt.loc[3, "left"], spoilt.loc[5, "winner"], spoilt.loc[7, "puid"] = "zz", "", ""
+    spoilt.loc[3, "left"], spoilt.loc[5, "winner"], spoilt.loc[7, "puid"] = "zz", "zz", ""
     files = {"judgments.csv": spoilt.to_csv(index=False) + "4,5\n"}
     with pytest.raises(ValueError, match='Faulty rows: 4 of 901.*invalid = "skip"'):
         load_study(export(tmp_path, files))
@@ -308,6 +292,7 @@ def test_skipping_many_rows_is_a_doubt_and_all_an_error(tmp_path):
         ("item1,item2,item3,odd\n7,8,9,0\n9,8,7,2", "", "put first_position = 0"),
         ("item1,item2,item3,odd\n7,8,9,0", "first_position = 1", "not a position from 1 to 3"),
         ("s,o,r\n1,[2],2", 'anchor = "s"\noptions = "o"\nanswer = "r"', "not a list of 2"),
+        ("card,pile\n1,x", "", "from_labels"),
         (SALMON, 'subject = "who"', "no column 'who', which"),
         (SALMON, 'keep = { PUID = "9" }', "no row has.*holds '01', '02'"),
         (SALMON, 'file = "data/*.csv"', "has no file 'data/"),
@@ -354,7 +339,7 @@ def test_a_file_of_the_same_name_in_another_folder():
     assert len(Study(items, named("flute/", "C:\\study\\flute\\", "")).judgments) == 3
     with pytest.raises(ValueError, match="'horn/a.wav', an unknown id"):
         Study(items, named("flute/", "horn/"))
-    with pytest.warns(StudyWarning, match="'flute/a.wav' and 'horn/a.wav' are both taken"):
+    with pytest.raises(ValueError, match="'flute/a.wav' and 'horn/a.wav' would both be"):
         Study(items[["id"]], named("flute/", "horn/"))
 
 
@@ -363,9 +348,10 @@ def test_two_spellings_of_an_item_or_a_subject(tmp_path):
     write(tmp_path, {"judgments.csv": text.format("0.1", "bo"), "p/a.png": DOT})
     study = load_study(tmp_path)
     assert len(study.items) == 3 and study.media.picture["p/a.png"] == tmp_path / "p/a.png"
-    for cells, doubt in [(["0.10", "bo"], "'0.1', '0.10'"), (["0.1", "Ann"], "'ann', 'Ann'")]:
-        with pytest.warns(StudyWarning, match=doubt):
-            load_study(write(tmp_path, {"judgments.csv": text.format(*cells)}))
+    with pytest.raises(ValueError, match="'0.1', '0.10'. Spell each item in one way"):
+        load_study(write(tmp_path, {"judgments.csv": text.format("0.10", "bo")}))
+    study = load_study(write(tmp_path, {"judgments.csv": text.format("0.1", "Ann")}))
+    assert study.judgments.subject.nunique() == 1
 
 
 def test_a_study_with_no_features(tmp_path):
@@ -378,7 +364,7 @@ def test_a_study_with_no_features(tmp_path):
         load_study(folder),
     ):
         assert sorted(study.items.index.astype(int)) == list(range(20))
-        assert study.facets == () and study.media.empty and study.answers().X.shape == (900, 1, 0)
+        assert study.facets == () and study.media.empty and study.trials().X.shape == (900, 1, 0)
         with pytest.raises(ValueError, match="no facets.*Embedding"):
             Similarity.fit(study)
 
@@ -396,8 +382,57 @@ def test_a_folder_of_pictures_before_and_after_its_first_answer(tmp_path):
     with pytest.raises(ValueError, match="no judgments.csv"):
         load_study(tmp_path)
     write(tmp_path, {"answers/ann.csv": ANSWER, "answers/bo.csv": "item1,item2,item3,odd\n"})
-    assert len(load_unanswered(tmp_path).items) == 4
-    assert load_study(tmp_path).media.picture.to_dict() == study.media.picture[:3].to_dict()
+    for load in (load_unanswered, load_study):
+        pd.testing.assert_frame_equal(load(tmp_path).media, study.media)
+
+
+def test_a_withdrawn_picture_is_no_item(tmp_path):
+    answers = ANSWER + "a,b,d,d,ann\n" * 20
+    write(tmp_path, dict.fromkeys(["a.png", "b.png", "d.png"], DOT) | {"answers/ann.csv": answers})
+    for load in (load_unanswered, load_study):
+        with pytest.raises(ValueError, match="'c', an unknown id: no item in the folder.*skip"):
+            load(tmp_path)
+    write(tmp_path, {"facets.toml": '[judgments]\ninvalid = "skip"'})
+    for study in (load_unanswered(tmp_path), load_study(tmp_path)):
+        assert study.items.index.tolist() == list("abd") and len(study.judgments) == 20
+
+
+def test_a_stray_picture_does_not_replace_the_judged_items(tmp_path):
+    study = load_study(write(tmp_path, {"logo.png": DOT, "judgments.csv": ANSWER}))
+    assert study.items.index.tolist() == list("abc")
+
+
+def test_files_in_a_subfolder_that_the_judgments_name(tmp_path):
+    files = dict.fromkeys(["logo.png", *(f"pics/{name}.png" for name in "abcd")], DOT)
+    judged = "anchor,closer,farther\npics/a.png,pics/b.png,pics/c.png"
+    study = load_study(write(tmp_path, files | {"judgments.csv": judged}))
+    assert study.media.picture.to_dict() == {name: tmp_path / name for name in list(files)[1:]}
+
+
+@pytest.mark.parametrize("home", ["", "images/"])
+def test_files_named_after_the_ids_need_no_column(tmp_path, home):
+    files = dict.fromkeys([f"{home}{name}.png" for name in "abcx"], DOT)
+    files |= {"figures/a.png": DOT, "items.csv": "id,size\na,1\nb,2\nc,4\nd,8"}
+    study = load_study(write(tmp_path, files | {"judgments.csv": ANSWER}))
+    assert study.media.picture.tolist() == [*(tmp_path / home / f"{n}.png" for n in "abc"), None]
+
+
+def test_a_collection_has_its_subfolders_and_needs_no_judgments(tmp_path):
+    names = ["a.mp3", "a.flac", "album/01 one.mp3", "album/cover.jpg", ".trash/b.mp3", "site/c.mp3"]
+    write(tmp_path, dict.fromkeys([*names, "site/index.html"], ""))
+    files = media_in(tmp_path, subfolders=True, kinds=["sound"])
+    assert files.sound.to_dict() == {"a": "a.flac", "album/01 one": "album/01 one.mp3"}
+    assert Study(files, None, folder=tmp_path).media.sound["a"] == tmp_path / "a.flac"
+    with pytest.raises(ValueError, match="a.flac and a.mp3 would be one item"):
+        media_in(tmp_path)
+
+
+def test_a_study_without_some_items():
+    study = Study(FEATURES, SALMON).without([3, 4])
+    kept = ~np.isin(SHOWN, [3, 4]).any(axis=1)
+    expected = Study(FEATURES.drop([3, 4]), SALMON[kept])
+    np.testing.assert_allclose(study.trials().X, expected.trials().X)
+    assert study.source_rows.tolist() == np.flatnonzero(kept).tolist()
 
 
 def test_the_panels_files_join_the_folders_own(tmp_path):
@@ -417,10 +452,10 @@ def test_the_panels_files_join_the_folders_own(tmp_path):
 def test_media_columns(tmp_path):
     items = "id,Picture,sound\na,img/a.png,loud\nb,,soft\nc,{},loud\n"
     write(tmp_path, {"judgments.csv": ANSWER, "img/a.png": DOT, "items.csv": items.format("c.png")})
-    with pytest.warns(StudyWarning, match="row 4: Picture is 'c.png', but the folder has no such"):
+    with pytest.warns(StudyWarning, match="row 4: the picture 'c.png' is not in the folder"):
         study = load_study(tmp_path)
     assert study.media.to_dict("list") == {"picture": [tmp_path / "img/a.png", None, None]}
-    assert study.facet_names == ["sound"]
+    assert study.facet_names == ["sound"] and study.absent_files == {"c": "c.png"}
     for outside in ("../c.png", tmp_path.parent / "c.png"):
         (tmp_path / outside).touch()
         with pytest.warns(StudyWarning, match="row 4: .* outside the study's folder"):

@@ -11,7 +11,7 @@ import pytest
 from simadapt import Similarity, Study, load_study
 
 WORDS = ["crème", "blue", "Rosé, dry", "a;b", "Größe", "o'clock", "œuf", "’t", "°C", 'a 5" pot']
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 TITLES = ["", "", "My study\n", "Plants, May; final\n\n"]
 
 

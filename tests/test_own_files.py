@@ -10,10 +10,8 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
-from simadapt.reading import settings as limits
-from simadapt.reading import tables
-from simadapt.reading import tables as text_files
-from simadapt.reading.folder import read_folder
+from simadapt import Similarity, Study
+from simadapt.reading import settings
 from simadapt.studies import StudyWarning
 from simadapt.studies.loading import load_study
 
@@ -99,7 +97,6 @@ FORMS = {
     "quoted decimal commas": lambda rows: text(commas(rows)),
     "BOM": lambda rows: text(rows).encode("utf-8-sig"),
     "UTF-16": lambda rows: text(rows, "\t").encode("utf-16"),
-    "UTF-16 without BOM": lambda rows: text(rows).encode("utf-16-be"),
     "Windows-1252": lambda rows: text(rows).encode("cp1252"),
     "CRLF, all quoted": lambda rows: text(rows, lineterminator="\r\n", quoting=csv.QUOTE_ALL),
     "a stray NUL": lambda rows: text(rows).replace("NA", "NA\0"),
@@ -192,14 +189,11 @@ def test_a_declared_decimal_mark_settles_it(load, mark, value):
     assert study.items.x["NA"] == value
 
 
-def test_texts_are_no_facet_and_features_are_passed_on(load, tmp_path):
+def test_texts_are_no_facet(load):
     texts = ["One, two; three", "one, two; three", "NA", "NA"]
     items = [[*row, cell] for row, cell in zip(ITEMS, ["text", *texts], strict=True)]
     study = load(items)
     assert len(study.facets) == 3 and not study.doubts and study.items.text.tolist() == texts
-    (tmp_path / "facets.toml").write_text('features = "named"', "utf-8")
-    contents = read_folder(tmp_path, test=tmp_path / "items.csv")
-    assert contents.features == ("named",) and contents.test.source == "items.csv"
 
 
 def test_an_empty_cell_is_at_the_mean_distance(load):
@@ -220,9 +214,7 @@ def test_columns_that_cannot_be_facets_are_set_aside(load):
 @pytest.mark.parametrize(
     ("cells", "doubt"),
     [
-        (["red", "Red", "red", "blue"], "'red' and 'Red' count as different"),
-        (["NA", "EU", "EU", "AS"], "'NA' counts as a value"),
-        (["a|b", "a|b", "a|c", "c|d"], "jaccard"),
+        (["a, b", "a, b", "a, c", "c, d"], "jaccard"),
         (["5 kg", "5 kg", "300 g", "2 lb"], "matched as text"),
         (["10 k", "10 k", "20 k", "500"], "matched as text"),
     ],
@@ -231,6 +223,30 @@ def test_doubtful_labels_are_noted(load, cells, doubt):
     with pytest.warns(StudyWarning, match=doubt):
         study = load(with_column(cells))
     assert doubt in " ".join(study.doubts) and set(study.doubts) <= set(study.notes)
+
+
+@pytest.mark.parametrize(
+    ("cells", "toml", "read"),
+    [
+        (["red", "Red ", "red", "blue"], "", ["red", "red", "red", "blue"]),
+        (["A", "a", "A", "c"], 'real = { x = ["A", "a"] }', ["A", "a", "A", "c"]),
+        (["NA", "fur", "fur", "n/a"], "", [None, "fur", "fur", None]),
+        (["NA", "EU", "EU", "AS"], "", ["NA", "EU", "EU", "AS"]),
+        (["a|b", "a|b", "c|a", "d"], "", [("a", "b"), ("a", "b"), ("a", "c"), ("d",)]),
+    ],
+)
+def test_labels_are_read_as_they_were_meant(load, cells, toml, read):
+    study = load(with_column(cells), toml=toml)
+    assert study.items.x.tolist() == read and not study.doubts
+    again = Study(study.items, study.judgments, study.facets)
+    assert again.items.x.tolist() == read
+
+
+def test_a_new_item_matches_a_label_in_any_case(load):
+    study = load(with_column(["Red", "red", "Red", "blue"]))
+    assert "'Red', 'red'" in " ".join(study.notes)
+    apart = Similarity(study.facets, [1]).distances(pd.DataFrame({"x": ["RED"]}), study.items)
+    assert (apart.to_numpy()[0] == 0).tolist() == [True, True, True, False]
 
 
 ODD = [["item1", "item2", "item3", "odd"], ["007", "NA", "7", "7"]]
@@ -250,10 +266,11 @@ VOTES = [["item1", "item2", "item3", "votes1", "votes2", "votes3"], [*IDS[:3], "
         (text(ITEMS) + 'x,"open,1,2,red\n', ODD, "items.csv, row 6: check the quotation marks"),
         (ITEMS[:1], ODD, "items.csv has a header .* but no rows"),
         ("", ODD, "items.csv is empty"),
+        (text(ITEMS).encode("utf-16-le"), ODD, "UTF-16 with no byte-order mark"),
         (b"PK\x03\x04 cut short", ODD, "not a readable .xlsx"),
         (ITEMS, changed(ODD, 2, "item2", "07"), "judgments.csv, row 2: item2 is '07'.*mean '007'"),
         (ITEMS, changed(ODD, 2, "odd", "é4"), "judgments.csv, row 2: odd is 'é4', which is not"),
-        (ITEMS, changed(ODD, 2, "odd", ""), "judgments.csv, row 2: odd is empty"),
+        (ITEMS, changed(ODD, 2, "odd", ""), "No row is a judgment.*1 not answered"),
         (ITEMS, changed(ODD, 2, "item1", "7"), "judgments.csv, row 2: item1 is '7'.*twice"),
         (ITEMS, changed(VOTES, 2, "votes2", "-1"), "judgments.csv, row 2: votes2 is '-1'.*negat"),
         (ITEMS, changed(VOTES, 2, "votes2", ""), "judgments.csv, row 2: votes2 is ''"),
@@ -280,12 +297,12 @@ def test_folders_that_are_not_studies(load, tmp_path):
 @pytest.mark.parametrize(
     ("module", "limit", "value"),
     [
-        (limits, "ITEMS", 3),
-        (limits, "FACETS", 2),
-        (limits, "JUDGMENTS", 2),
-        (limits, "JUDGMENTS_TIMES_FACETS", 8),
-        (text_files, "MAX_FILE_BYTES", 50),
-        (tables, "MAX_CELLS", 10),
+        (settings, "ITEMS", 3),
+        (settings, "FACETS", 2),
+        (settings, "JUDGMENTS", 2),
+        (settings, "JUDGMENTS_TIMES_FACETS", 8),
+        (settings, "FILE_BYTES", 50),
+        (settings, "CELLS", 10),
     ],
 )
 def test_limits(load, monkeypatch, module, limit, value):
@@ -294,8 +311,8 @@ def test_limits(load, monkeypatch, module, limit, value):
         load()
 
 
-def test_a_long_file_is_refused_before_it_is_parsed(load, monkeypatch):
-    monkeypatch.setattr(limits, "JUDGMENTS", 10)
+def test_a_long_file_is_refused_for_its_length_first(load, monkeypatch):
+    monkeypatch.setattr(settings, "JUDGMENTS", 10)
     with pytest.raises(ValueError, match="more than 10 rows"):
         load(judgments=[*ODD, ["a ragged row"], *ODD[1:] * 200])
 

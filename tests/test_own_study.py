@@ -190,14 +190,14 @@ def similarity(items):
 
 
 def test_distances_keep_the_scale_of_the_study(similarity, items, true_distances, monkeypatch):
-    monkeypatch.setattr("simadapt.similarity.BLOCK_PAIRS", 100)
+    monkeypatch.setattr("simadapt.analysis.similarity.BLOCK_PAIRS", 100)
     np.testing.assert_allclose(similarity.distances(items[:20]), true_distances[:20, :20])
     new = items[:2].set_axis(["new", "005"])  # an id in both tables does not make two items one
     np.testing.assert_allclose(similarity.distances(new, items), true_distances[:2])
 
 
 def test_neighbours(similarity, items, true_distances, monkeypatch):
-    monkeypatch.setattr("simadapt.similarity.BLOCK_PAIRS", 1000)
+    monkeypatch.setattr("simadapt.analysis.similarity.BLOCK_PAIRS", 1000)
     nearest = items.index.to_numpy()[true_distances.argsort(axis=1)]
     assert similarity.neighbours(items, k=3).neighbour.tolist() == nearest[:, 1:4].ravel().tolist()
     assert similarity.neighbours(items[:1], items, k=99).neighbour.tolist() == list(nearest[0])

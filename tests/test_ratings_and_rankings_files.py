@@ -83,7 +83,7 @@ def test_whole_number_ids_stay_whole_beside_empty_options():
     ("text", "settings", "message"),
     [
         (HEADER + "a,b,c,d,e,d,d", "", "choice2 is 'd', which was chosen already"),
-        (HEADER + "a,b,c,d,e,,d", "", "choice1 is empty"),
+        (HEADER + "a,b,c,d,e,,d", "", "an earlier choice is empty"),
         (HEADER + "a,b,c,d,,e,d", "", r"choice1 is 'e', which is not one of .*\['b', 'c', 'd'\]"),
         (HEADER + "a,b,c,d,z,b,d", "", "option4 is 'z', an unknown id"),
         (HEADER + "a,b,c,d,b,c,d", "", "option1 is 'b', which is in the trial twice"),
@@ -91,7 +91,7 @@ def test_whole_number_ids_stay_whole_beside_empty_options():
         (HEADER + "a,b,c,d,e,d,b", 'answer_is = "farther"', "needs two options"),
         ("item1,item2,rating\na,b,3", "", "which way does 'rating' run"),
         ("item1,item2,similarity\na,b,high", "", "similarity is 'high', which is not a number"),
-        ("item1,item2,similarity\na,b,", "", "a rating is needed"),
+        ("item1,item2,similarity\na,b,3 or 4", "", "'3 or 4', which is not a number"),
         ("item1,item2,similarity,dissimilarity\na,b,1,2", "", "exactly one layout"),
         ("item1,item2,x\na,b,1", 'similarity = "x"\nanswer = "x"', "cannot be given together"),
     ],
@@ -152,6 +152,9 @@ MATRICES = {
     "strictly lower": FULL.where(ROW > COLUMN).to_csv(**BARE),
     "strictly upper": FULL.where(ROW < COLUMN).to_csv(**BARE),
     "labelled, strictly lower": FULL.where(ROW > COLUMN).iloc[1:, :-1].to_csv(),
+    "zeros on either side": FULL.where((ROW < COLUMN) ^ ((ROW + COLUMN) % 3 == 0), 0).to_csv(),
+    "zeros below, rows sorted": FULL.where(ROW < COLUMN, 0).iloc[[3, 0, 4, 2, 1]].to_csv(),
+    "condensed": "\n".join(map(str, APART[ROW < COLUMN])),
     "zeros below": ragged(np.triu(APART)),
     "ragged lower": ragged(row[:k] for k, row in enumerate(APART)),
     "ragged upper": ragged(row[k:] for k, row in enumerate(APART)),
@@ -195,12 +198,17 @@ def test_matrices_with_no_items_and_from_python(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ((10 - FULL).to_csv(), 'themselves 10 on average .its diagonal.*say "similarity"'),
+        ((10 - FULL).to_csv(), 'themselves 10 on average.*say "similarity"'),
         (FULL.iloc[:4, :4].to_csv(**BARE), "4 rows of up to 4 values, for 5 items"),
         (FULL.where(ROW >= COLUMN).iloc[:4, :4].to_csv(**BARE), "4 rows of up to 4 values, for 5"),
-        (FULL.to_csv().replace("c", "C"), "labels that are no item's id: 'C'. Did you mean 'c'"),
+        (FULL.to_csv().replace("c", "C"), "the label 'C', an unknown id.*Did you mean 'c'"),
+        (FULL.to_csv().replace("3.5", "-99"), "row 2, column 'c': dissimilarity is -99.*missing"),
+        (FULL.where(FULL > 4, 0).to_csv(), r"like 4 of 10 pairs.*missing = { dissimilarity = \[0"),
         (FULL.to_csv().replace("c", "b"), "the label 'b' twice"),
-        (FULL.to_csv().replace("3.5", "far"), "row 2: a cell is 'far', which is not a number"),
+        (
+            FULL.to_csv().replace("3.5", "far"),
+            "row 2: dissimilarity is 'far', which is not a number",
+        ),
     ],
 )
 def test_mistakes_in_a_matrix(tmp_path, text, message):
@@ -208,6 +216,98 @@ def test_mistakes_in_a_matrix(tmp_path, text, message):
         judgments(tmp_path, text, 'matrix = "dissimilarity"')
 
 
-def test_items_rated_least_like_themselves_are_a_doubt(tmp_path):
-    with pytest.warns(StudyWarning, match='say "dissimilarity" in place of "similarity"'):
-        assert len(judgments(tmp_path, "item1,item2,similarity\na,a,0\na,b,4\nb,c,5")) == 2
+@pytest.mark.parametrize("settings", ["", 'invalid = "skip"'])
+def test_items_rated_least_like_themselves_prove_the_scale_reversed(tmp_path, settings):
+    with pytest.raises(ValueError, match='say "dissimilarity" in place of "similarity"'):
+        judgments(tmp_path, "item1,item2,similarity\na,a,0\na,b,4\nb,c,5", settings)
+
+
+def test_one_careless_rating_of_an_item_with_itself_is_only_a_doubt(tmp_path):
+    with pytest.warns(StudyWarning, match="themselves 3 on average"):
+        assert len(judgments(tmp_path, "item1,item2,similarity\na,a,3\na,b,1\nb,c,7")) == 2
+
+
+def with_settings(path, text, top, settings=""):
+    folder(path, {"judgments.csv": text, "facets.toml": f"{top}\n[judgments]\n{settings}"})
+    return load_study(path)
+
+
+def ratings(*cells):
+    pairs = zip(*np.triu_indices(5, 1), cells, strict=False)
+    return "item1,item2,dissimilarity\n" + "".join(f"{IDS[a]},{IDS[b]},{x}\n" for a, b, x in pairs)
+
+
+@pytest.mark.parametrize("code", [99, -1, -999])
+def test_a_code_among_ratings_stops_the_run_until_it_is_declared(tmp_path, code):
+    text = ratings(1, code, 2, 3, 4, 7, 5)
+    with pytest.raises(ValueError, match=f"row 3: dissimilarity is '{code}'.*missing = .{code}"):
+        judgments(tmp_path, text)
+    for top, expected in [
+        (f"missing = [{code}]", [1, 2, 3, 4, 7, 5]),
+        (f"missing = {{ dissimilarity = [{code}] }}", [1, 2, 3, 4, 7, 5]),
+        (f"real = [{code}]", [1, code, 2, 3, 4, 7, 5]),
+    ]:
+        assert with_settings(tmp_path, text, top).judgments.dissimilarity.tolist() == expected
+
+
+def test_blank_answers_are_counted_and_a_scales_ends_may_have_words(tmp_path):
+    text = ratings("1 (identical)", "", "7 - opposite", "NA", 4, "Quite unlike (6)")
+    study = with_settings(tmp_path, text, "")
+    assert study.judgments.dissimilarity.tolist() == [1, 7, 4, 6]
+    assert "4 kept, 2 skipped (2 not answered)" in study.notes[0]
+    text = HEADER + "a,b,c,d,e,d,b\nb,e,a,c,NA,a,NA\nb,e,a,c,d,NA,NA\nb,e,a,c,d,-9,"
+    study = with_settings(tmp_path, text, "missing = [-9]")
+    assert study.judgments.to_numpy().tolist() == RANKED and "2 not answered" in study.notes[0]
+    (tmp_path / "items.csv").unlink()
+    assert load_study(tmp_path).items.index.tolist() == IDS
+
+
+@pytest.mark.parametrize(
+    ("matrix", "top", "kind", "expected"),
+    [
+        (FULL.replace(3.5, -99), "missing = [-99]", "dissimilarity", FULL.replace(3.5, np.nan)),
+        (FULL.where(FULL > 4, 0), "missing = [0]", "dissimilarity", FULL.where(FULL > 4)),
+        (FULL.where(FULL > 4, 0), "real = [0]", "dissimilarity", FULL.where(FULL > 4, 0)),
+        ((10 - FULL).where(ROW != COLUMN, 0), "", "similarity", FULL - 10),
+        (FULL.where((ROW < COLUMN) | (ROW + COLUMN == 1), 0), "", "dissimilarity", FULL),
+    ],
+    ids=["a code", "zeros unrated", "zeros rated", "a diagonal of zeros", "one stray cell"],
+)
+def test_codes_and_filler_in_a_matrix(tmp_path, matrix, top, kind, expected):
+    frame = with_settings(tmp_path, matrix.to_csv(), top, f'matrix = "{kind}"').judgments
+    values = expected.to_numpy()[ROW < COLUMN]
+    assert frame.dissimilarity.tolist() == values[~np.isnan(values)].tolist()
+
+
+def test_numbers_down_the_side_a_condensed_array_and_spaces_under_a_header(tmp_path):
+    expected, items = APART[ROW < COLUMN].tolist(), ITEMS.assign(id=range(1, 6))
+    np.save(tmp_path / "m.npy", expected)
+    pairs = zip(*np.triu_indices(5, 1), expected, strict=True)
+    files = {"m.txt": ragged([k + 1, *row] for k, row in enumerate(APART))}
+    files["r.txt"] = "L R Rating\n" + ragged(["", a + 1, "", b + 1, x] for a, b, x in pairs)
+    for settings in (
+        'file = "m.npy"\nmatrix = "dissimilarity"',
+        'file = "m.txt"\nmatrix = "dissimilarity"',
+        'file = "r.txt"\noptions = ["L", "R"]\ndissimilarity = "Rating"',
+    ):
+        frame = load_study(folder(tmp_path, files, settings, items)).judgments
+        assert frame.dissimilarity.tolist() == expected and frame.item2.iloc[3] == "5"
+
+
+@pytest.mark.parametrize(
+    "row",
+    ["item1,item2,item3,odd;a,b,c,a", "anchor,closer,farther;a,b,c", "item1,item2,similarity;a,b,1",
+     "anchor,option1,option2,option3,choice1;a,b,c,d,d"],
+)  # fmt: skip
+def test_a_fold_column_for_every_kind_of_trial(tmp_path, row):
+    header, cells = row.split(";")
+
+    def folds(*values):
+        text = f"{header},Fold\n" + "".join(f"{cells},{value}\n" for value in values)
+        return judgments(tmp_path, text).get("fold")
+
+    assert folds("1", "2.0", "1").tolist() == [1, 2, 1]
+    assert folds("east", "west").tolist() == ["east", "west"] and folds(3, 3) is None
+    for values, message in [((1, ""), "row 3: Fold is ''"), ((1, 0.5), "has the fold 0.5")]:
+        with pytest.raises(ValueError, match=message):
+            folds(*values)

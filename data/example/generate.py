@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from simadapt.reading.facet_file import FacetFile
+from simadapt.reading.folder import Folder
 from simadapt.studies.constraints import ITEMS, remaining_distances
-from simadapt.studies.loading import read_items_file
 from simadapt.studies.study import Study
 
 FOLDER = Path(__file__).parent
@@ -64,8 +63,8 @@ def main() -> None:
     rng = np.random.default_rng(0)
     plants = invent_plants(rng)
     plants.to_csv(FOLDER / "items.csv", index=False, lineterminator="\n")
-    items, facets = FacetFile(FOLDER / "facets.toml").apply(read_items_file(FOLDER / "items.csv"))
-    study = Study(items, np.empty((0, 3), dtype=int), facets)
+    items, facets = Folder(FOLDER).items([])
+    study = Study(items, None, facets)
 
     planted = pd.DataFrame(SUBJECTS, index=study.facet_names).fillna(0)
     planted *= len(planted) / planted.sum()

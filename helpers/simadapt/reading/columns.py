@@ -6,25 +6,48 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import (
-    infer_dtype,
-    is_complex_dtype,
-    is_datetime64_any_dtype,
-    is_numeric_dtype,
-)
+from pandas.api.types import infer_dtype, is_bool_dtype, is_complex_dtype, is_numeric_dtype
 
-from simadapt.reading.tables import Table, tidy
+from simadapt.reading.notes import Doubt
+from simadapt.reading.tables import Table, fold, tidy
 
 LARGEST = 1e100  # the square of a distance must not overflow
 MISSING_WORDS = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
+# Among labels the case matters: Na is sodium.
+MISSING_LABELS = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "?"}
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 OTHER_MARK = {".": ",", ",": "."}
 AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 PLAIN_POINT = re.compile(r"\.(?!\d{3}\b)|\b0\.")
 QUANTITY = re.compile(r"([$€£¥]?) ?([+-]?[\d.,]*\d)( ?[%°$€£¥][CF]?| [^\d\s.,+-]{1,8}|)")
+TICKS = {"x", "×", "✓", "✔", "✗", "☑", "1", "y", "yes", "true", "ja", "oui", "si", "sí"}
+NO_TICKS = {"0", "n", "no", "false"}
+YEAR = r"(1[5-9]|20)\d\d"
+DATE_LIKE = re.compile(
+    rf"{YEAR}[-/]\d\d?\b.*"  # 2022-08, 2022-08-31 14:05
+    r"|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?( .*)?"  # 31.08.2022
+    rf"|(0?[1-9]|1[0-2])[/.]{YEAR}"  # 08.2022
+    rf"|(\d\d? )?[A-Za-z]{{3,9}}( \d\d?,)? {YEAR}"  # 31 August 2022
+    r"|\d+:\d\d(:\d\d)?"  # 14:05
+)
+DAYS = ["%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"]
+TIMES = ["%H:%M", "%H:%M:%S"]
+IN_WORDS = ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %Y", "%B %Y"]
+WITH_TIMES = [f"{day} {time}" for day in DAYS for time in TIMES]
+FORMATS = ["ISO8601", "%m.%Y", "%m/%Y", *DAYS, *TIMES, *IN_WORDS, *WITH_TIMES]
+DATE_ADVICE = (
+    "Write dates as 2022-08-31 and times as 14:05. Or, in facets.toml, list the column in `ignore` "
+    'or give it distance = "match".'
+)
+SAMPLE = 50  # cells from which a column's kind is told
+ROW_LABELS = re.compile(r"unnamed:\d+|\.{3}\d+|#|n[or]\.?|index|row|rownames|level0")
+CODE = re.compile(r"-1|-9+|9{2,}(\.9+)?|-?(888+|9{2,}[78])")  # as surveys write "no answer"
+FEWEST = 8  # values, below which none can be called far
+FAR = 5  # a gap of this many times the range of the other values sets a value apart
 
 
 def _spelling(mark: str) -> re.Pattern[str]:
@@ -38,11 +61,93 @@ def _spelling(mark: str) -> re.Pattern[str]:
 SPELLINGS = {mark: _spelling(mark) for mark in ".,"}
 
 
+def default_distance(table: Table, name: str) -> tuple[str, str]:
+    """The distance for a column that nobody has described, or else why it is set aside."""
+    column = table.cells[name]
+    if not name or ((name == "X" or ROW_LABELS.fullmatch(fold(name))) and counts_rows(column)):
+        return "", "it only numbers the rows" if name else "it has no name"
+    if fold(name) == "title":
+        return "", "titles are for display"
+    if not table.separator and table.from_file and (formulas := column.map(table.is_formula)).any():
+        raise table.cell_error(formulas, name, "")
+    if holds_vectors(column):
+        return "cosine", ""
+    if column.dtype == object and any(isinstance(cell, COLLECTIONS) for cell in column):
+        return "jaccard", ""
+    filled = column[~is_empty(column)]
+    if fold(name) == "text" and not holds_numbers(column) and 2 * filled.nunique() > len(filled):
+        return "", "texts are for display, and for `features`"
+    if holds_ticks(column):
+        return "tick", ""
+    # Most columns differ within their first rows, which spares a pass over all of them.
+    if filled.head(100).nunique() < 2 and (distinct := filled.nunique()) < 2:
+        return "", "its values are all the same" if distinct else "it is empty"
+    if looks_like_dates(column):
+        if filled.astype(str).str.fullmatch(r"[1-9]\d?\.\d+").all():
+            advice = 'In facets.toml, give it distance = "date" or distance = "absolute".'
+            raise table.cell_error(~is_empty(column), name, f"a month or a number. {advice}")
+        return "date", ""
+    if not is_bool_dtype(column) and column.dtype != "category" and holds_numbers(column):
+        return "absolute", ""
+    if filled.is_unique:
+        return "", "its values are all different"
+    return "jaccard" if if_most(column, "[;|]") else "match", ""
+
+
+def counts_rows(column: pd.Series) -> bool:
+    """Whether the column is 0, 1, 2 ... or 1, 2, 3 ..., and long enough for that to be a sign."""
+    if len(column) < FEWEST or str(column.iloc[0]) not in ("0", "1", "0.0", "1.0"):
+        return False
+    return bool((np.diff(pd.to_numeric(column, errors="coerce").astype(float)) == 1).all())
+
+
+def if_most(column: pd.Series, pattern: str) -> str | None:
+    """The first label with the pattern, if most of the distinct labels have it."""
+    labels = [label for label in column.unique() if isinstance(label, str) and label]
+    found = [label for label in labels if re.search(pattern, label)]
+    return found[0] if 2 * len(found) > len(labels) else None
+
+
+def row_of_totals(values: np.ndarray, last_is_called_so: bool) -> int | None:
+    """The row near the end that sums those above it, or the first if it sums the rest."""
+    values = np.nan_to_num(values)
+    if last_is_called_so and np.isclose(values[:-1].sum(), values[-1], rtol=1e-3):
+        return len(values) - 1
+    row = int(values.argmax())
+    parts = values[:row] if row else values[1:]
+    at_an_end = row == 0 or row >= len(values) - 3
+    # A few small counts can add up to a larger one by chance.
+    stands_out = np.count_nonzero(parts) >= FEWEST and values[row] > 3 * np.abs(parts).max()
+    return row if at_an_end and stands_out and np.isclose(parts.sum(), values[row], 1e-4) else None
+
+
 def as_labels(column: pd.Series) -> pd.Series:
     """Text for exact matching, None where empty. 3, 3.0 and "3" agree, as do True and "TRUE"."""
     codes, distinct = _factorized(column)
     labels = np.array([*(_label(text) for text in distinct), None], dtype=object)
     return pd.Series(labels[codes], column.index, dtype=object)
+
+
+def as_categories(table: Table, name: str) -> pd.Series:
+    """Labels without their case and spaces, which are slips. Words for "unknown" become None.
+
+    Labels that `real` lists stay as they are, and so does NA among other codes of two capitals.
+    """
+    labels, real = as_labels(table.cells[name]), declared(table.dialect.real, name)
+    distinct = labels.dropna().unique().tolist()
+    are_codes = all(re.fullmatch("[A-Z]{2}", label) for label in distinct)
+    plain = {one: "".join(one.casefold().split()).rstrip(".") or one for one in distinct}
+    unknown = dict.fromkeys(() if are_codes else MISSING_LABELS)
+    return labels.map(plain | unknown | {one: one for one in distinct if _plain(one) in real})
+
+
+def in_usual_spelling(labels: pd.Series, keys: pd.Series) -> tuple[pd.Series, list[list[str]]]:
+    """The labels, with those that share a key in their commonest spelling, and those spellings."""
+    spellings: dict[str, list[str]] = {}
+    for key, label in pd.DataFrame({"key": keys, "label": labels}).value_counts().index:
+        spellings.setdefault(key, []).append(label)
+    usual = keys.map({key: own[0] for key, own in spellings.items()}).astype(object)
+    return usual.where(keys.notna(), None), [own for own in spellings.values() if len(own) > 1]
 
 
 def as_tags(column: pd.Series) -> pd.Series:
@@ -82,7 +187,7 @@ def as_numbers(table: Table, name: str, advice: str = "") -> pd.Series:
     column = table.cells[name]
     if is_numeric_dtype(column) and not is_complex_dtype(column):
         numbers = column
-    elif table.decimal != "," and (plain := _plain_numbers(column)) is not None:
+    elif table.dialect.decimal != "," and (plain := _plain_numbers(column)) is not None:
         numbers = plain
     else:
         numbers = _spelt_numbers(table, name, advice)
@@ -107,20 +212,19 @@ def _spelt_numbers(table: Table, name: str, advice: str) -> pd.Series:
     """Numbers with decimal commas, thousands separators, units or words for "unknown"."""
     codes, texts = _number_texts(table.cells[name])
     shown = _marks_nearby(texts, table)
-    mark = table.decimal or max(".,", key=shown.__getitem__)
+    mark = table.dialect.decimal or max(".,", key=shown.__getitem__)
     for code, text in enumerate(texts):
         if text and not SPELLINGS[mark].fullmatch(text):
             problem = f"which is not a number. {advice}".strip()
             if _is_number(text):
                 problem = f"which is ambiguous: the decimal mark in this column is {mark!r}."
             raise table.cell_error(codes == code, name, problem)
-    if not table.decimal and (doubtful := _ambiguous(texts, mark, len(shown), table.separator)):
-        raise table.cell_error(
-            codes == doubtful[0],
-            name,
+    if not table.dialect.decimal and (doubtful := _ambiguous(texts, mark, len(shown), table)):
+        problem = (
             "which is ambiguous: the mark may separate decimals or thousands. Rewrite it, "
-            'or put decimal = "." or decimal = "," at the top of facets.toml.',
+            'or put decimal = "." or decimal = "," at the top of facets.toml.'
         )
+        raise table.cell_error(codes == doubtful[0], name, problem)
     plain = str.maketrans(mark, ".", OTHER_MARK[mark] + " '’")
     values = [float(text.translate(plain)) if text else np.nan for text in texts]
     return pd.Series(np.array([*values, np.nan])[codes], table.cells.index)
@@ -182,44 +286,107 @@ def _marks_nearby(texts: list[str], table: Table) -> Counter[str]:
     return _marks_shown(c for c in table.cells.head(1000).to_numpy().flat if isinstance(c, str))
 
 
-def _ambiguous(texts: list[str], mark: str, marks_shown: int, separator: str | None) -> list[int]:
+def _ambiguous(texts: list[str], mark: str, marks_shown: int, table: Table) -> list[int]:
     """The values such as 1,234 whose meaning the other values do not settle."""
-    # Where commas do not separate the cells, 1.234 may well be a thousand and more.
-    beside_whole = any(text.lstrip("+-").isdigit() for text in texts)
-    suspect = separator == ";" or (separator == "\t" and beside_whole)
-    decimals_settled = marks_shown == 1 or (marks_shown == 0 and not suspect)
+    doubtful = {code: text for code, text in enumerate(texts) if AMBIGUOUS.fullmatch(text)}
+    whole = [abs(int(text)) for text in texts if text.lstrip("+-").isdigit()]
+    # 1.234 may well be a thousand and more where commas do not separate the cells, or beside 481.
+    suspect = table.separator == ";" or (table.separator == "\t" and bool(whole))
+    largest = max((abs(float(text.replace(",", "."))) for text in doubtful.values()), default=0)
+    beside_larger = max(whole, default=0) > largest > 0 and not _marks_shown(texts)
+    decimals_settled = not beside_larger and (marks_shown == 1 or not (marks_shown or suspect))
     # Only a value such as 1,234.5 in the same column shows that thousands are separated.
-    clear = [text for text in texts if not AMBIGUOUS.fullmatch(text)]
-    thousands_settled = any(OTHER_MARK[mark] in text for text in clear)
-    unsettled = []
-    for code, text in enumerate(texts):
-        settled = decimals_settled if mark in text else thousands_settled
-        if not settled and AMBIGUOUS.fullmatch(text):
-            unsettled.append(code)
-    return unsettled
+    thousands_settled = any(OTHER_MARK[mark] in t for t in texts if not AMBIGUOUS.fullmatch(t))
+    settled = {mark: decimals_settled, OTHER_MARK[mark]: thousands_settled}
+    return [code for code, text in doubtful.items() if not settled[text[-4]]]
 
 
-TICKS = {"x", "×", "✓", "✔", "✗", "☑", "1", "y", "yes", "true", "ja", "oui", "si", "sí"}
-NO_TICKS = {"0", "n", "no", "false"}
-YEAR = r"(1[5-9]|20)\d\d"
-DATE_LIKE = re.compile(
-    rf"{YEAR}[-/]\d\d?\b.*"  # 2022-08, 2022-08-31 14:05
-    r"|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?( .*)?"  # 31.08.2022
-    rf"|(0?[1-9]|1[0-2])[/.]{YEAR}"  # 08.2022
-    rf"|(\d\d? )?[A-Za-z]{{3,9}}( \d\d?,)? {YEAR}"  # 31 August 2022
-    r"|\d+:\d\d(:\d\d)?"  # 14:05
-)
-DAYS = ["%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"]
-TIMES = ["%H:%M", "%H:%M:%S"]
-IN_WORDS = ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %Y", "%B %Y"]
-WITH_TIMES = [f"{day} {time}" for day in DAYS for time in TIMES]
-FORMATS = ["ISO8601", "%m.%Y", "%m/%Y", *DAYS, *TIMES, *IN_WORDS, *WITH_TIMES]
-DATE_ADVICE = "Write dates as 2022-08-31, and times as 14:05."
-SAMPLE = 50  # cells from which a column's kind is told
+def declared(setting: Any, name: str) -> set[str]:
+    """The values that `missing` or `real` lists for a column, spelt plainly."""
+    if isinstance(setting, dict):
+        setting = [one for key, own in setting.items() if fold(key) == fold(name) for one in own]
+    return set(map(_plain, setting or ()))
+
+
+def is_missing(table: Table, name: str) -> np.ndarray:
+    """Which cells hold a code that `missing` lists. -99 matches "-99.0" too."""
+    column, codes = table.cells[name], declared(table.dialect.missing, name)
+    if not codes or any(isinstance(cell, COLLECTIONS) for cell in _sample(column)):
+        return np.zeros(len(column), dtype=bool)
+    return np.asarray(column.isin([cell for cell in column.unique() if _plain(cell) in codes]))
+
+
+def _plain(cell: object) -> str:
+    text = tidy(str(cell)).strip().replace("−", "-").replace(",", ".")
+    with suppress(ValueError):
+        return f"{float(text) + 0:.15g}"
+    return text
+
+
+class UsualRange(NamedTuple):
+    """Where most of a column's numbers lie, and which of the others are evidently codes."""
+
+    low: float
+    high: float
+    codes: list[float]
+    real: list[float]
+
+    @classmethod
+    def of(cls, numbers: np.ndarray, real: set[str], *, ratings: bool = False) -> "UsualRange":
+        """`real` has the values that are beyond doubt."""
+        accepted = [float(text) for text in real if _is_number(text)]
+        values = np.sort(numbers[~np.isnan(numbers) & ~np.isin(numbers, accepted)])
+        codes = _codes(np.unique(values), ratings)
+        if len(values := values[~np.isin(values, codes)]) >= FEWEST:
+            values = values[: _first_beyond_gap(values)]
+            values = values[len(values) - _first_beyond_gap(-values[::-1]) :]
+        return cls(values.min(initial=np.inf), values.max(initial=-np.inf), codes, accepted)
+
+    def check(self, table: Table, name: str, numbers: np.ndarray) -> list[str]:
+        """Refuse a code, and doubt any other far value: it squeezes the other distances to 0."""
+        coded = np.isin(numbers, self.codes)
+        far = ((numbers < self.low) | (numbers > self.high)) & ~np.isin(numbers, self.real)
+        if not (wrong := coded if coded.any() else far).any():
+            return []
+        listed = ", ".join(f"{value:.15g}" for value in np.unique(numbers[wrong])[:5])
+        problem = (
+            f"{'which looks like a code' if coded.any() else 'which is far out'}: the other values "
+            f"run from {self.low:g} to {self.high:g} (such cells: {wrong.sum():,}). If it means "
+            f"unknown, put missing = [{listed}] at the top of facets.toml, or give it to Study; "
+            f"if it is a true value, real = [{listed}]."
+        )
+        if coded.any():
+            raise table.cell_error(wrong, name, problem)
+        return [Doubt(table.cell_error(wrong, name, problem))]
+
+
+def _codes(distinct: np.ndarray, ratings: bool) -> list[float]:
+    """Of sorted values, those at either end that are spelt like a code and stand apart."""
+    spelt = [one for one in {*distinct[:3], *distinct[-3:]} if CODE.fullmatch(f"{one:.15g}")]
+    if len(rest := distinct[~np.isin(distinct, spelt)]) < 2:
+        return []
+    room = max((rest[-1] - rest[0]) / 2, widest := np.diff(rest).max())
+    # -1 may be a temperature, unless it stands apart. No scale of ratings runs from -1 to 4.
+    apart = rest[-1] >= 4 if ratings else len(rest) >= FEWEST and rest[0] + 1 > widest
+    low = max(rest[0] - room, 0 if apart else -1) if rest[0] >= 0 else rest[0] - room
+    return [one for one in spelt if not low <= one <= rest[-1] + room]
+
+
+def _first_beyond_gap(values: np.ndarray) -> int:
+    """Of sorted values, the first of the outer tenth that lies beyond a wide gap."""
+    start = len(values) // 20  # so that an outlier at the other end does not hide these
+    outer = np.arange(len(values) - max(1, len(values) // 10), len(values))
+    low, high, value = values[start], values[outer - 1], values[outer]
+    for k in outer[(high > low) & (value - high > FAR * (high - low))]:
+        # A long tail, as of prices, has wide gaps too, but not on a logarithmic scale.
+        logs = np.log(values[: k + 1][values[: k + 1] > 0])
+        if low < 0 or logs[-1] - logs[-2] > (logs[-2] - logs[0]) / 2:
+            return int(k)
+    return len(values)
 
 
 def looks_like_dates(column: pd.Series) -> bool:
-    if is_datetime64_any_dtype(column):
+    if column.dtype.kind == "M":
         return True
     if is_numeric_dtype(column):
         return False
@@ -227,23 +394,20 @@ def looks_like_dates(column: pd.Series) -> bool:
     return 2 * sum(bool(DATE_LIKE.fullmatch(cell)) for cell in cells) > len(cells)
 
 
-def holds_dates(column: pd.Series) -> bool:
-    """Whether the column is certain to hold dates or times, and which."""
-    if not looks_like_dates(column) or len(_date_readings(column)) != 1:
-        return False
-    # 8.2022 could be a number, which would never be written 08.2022.
-    return not _texts(column).dropna().str.fullmatch(r"[1-9]\d?\.\d+").all()
-
-
 def as_dates(table: Table, name: str) -> pd.Series:
     """The column as times in UTC, NaT where unknown."""
-    readings = _date_readings(table.cells[name])
+    texts, readings = as_labels(table.cells[name]), list[pd.Series]()
+    texts = texts.mask(texts.str.lower().isin(MISSING_WORDS))
+    for form in FORMATS:
+        if _parsed(texts.dropna().head(SAMPLE), form).notna().all():
+            dates = _parsed(texts, form)
+            if dates.count() == texts.count() and not any(map(dates.equals, readings)):
+                readings.append(dates)
     if len(readings) == 1:
         return readings[0]
     if readings:
         differ = readings[0].notna() & (readings[0] != readings[1])
         raise table.cell_error(differ, name, f"whose day and month could swap. {DATE_ADVICE}")
-    texts = _texts(table.cells[name])
     best = max((_parsed(texts, form) for form in FORMATS), key=pd.Series.count)
     raise table.cell_error(texts.notna() & best.isna(), name, f"not a date. {DATE_ADVICE}")
 
@@ -284,7 +448,7 @@ def as_vectors(table: Table, name: str) -> pd.Series:
     vectors = [_vector(cell) for cell in column]
     length = next(len(vector) for vector in vectors if vector is not None)
     right = [v is not None and len(v) == length and not (abs(v) > LARGEST).any() for v in vectors]
-    if (wrong := ~np.array(right) & ~_empty(column)).any():
+    if (wrong := ~np.array(right) & ~is_empty(column)).any():
         raise table.error(int(np.argmax(wrong)), f"{name} is not a list of {length} numbers.")
     return pd.Series(vectors, column.index, dtype=object)
 
@@ -301,32 +465,16 @@ def _vector(cell: object) -> np.ndarray | None:
     return None
 
 
-def _date_readings(column: pd.Series) -> list[pd.Series]:
-    """The different ways in which the whole column can be read as dates."""
-    texts, readings = _texts(column), list[pd.Series]()
-    for form in FORMATS:
-        if _parsed(texts.dropna().head(SAMPLE), form).notna().all():
-            dates = _parsed(texts, form)
-            if dates.count() == texts.count() and not any(map(dates.equals, readings)):
-                readings.append(dates)
-    return readings
-
-
 def _parsed(texts: pd.Series, form: str) -> pd.Series:
     return pd.to_datetime(texts, format=form, errors="coerce", utc=True).dt.tz_localize(None)
 
 
-def _texts(column: pd.Series) -> pd.Series:
-    labels = as_labels(column)
-    return labels.mask(labels.str.lower().isin(MISSING_WORDS))
-
-
-def _empty(column: pd.Series) -> np.ndarray:
-    return column.isna().to_numpy() | [isinstance(cell, str) and not cell for cell in column]
+def is_empty(column: pd.Series) -> np.ndarray:
+    return np.asarray(column.isna() | column.isin([""]))
 
 
 def _sample(column: pd.Series) -> list[object]:
     """The first cells that are not empty."""
     top = column.head(SAMPLE)
-    cells = column if _empty(top).sum() > SAMPLE // 2 else top
-    return list(cells[~_empty(cells)].head(SAMPLE))
+    cells = column if is_empty(top).sum() > SAMPLE // 2 else top
+    return list(cells[~is_empty(cells)].head(SAMPLE))

@@ -3,23 +3,48 @@
 The project's own headers and the exports of experiment tools are all instances of one `Layout`.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+import ast
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from simadapt.checks import require_choice
-from simadapt.reading.settings import checked
-from simadapt.reading.tables import Table, fold
+from simadapt.reading import settings
+from simadapt.reading.columns import MISSING_LABELS, as_labels, is_empty, is_missing
+from simadapt.reading.items import IdFinder
+from simadapt.reading.matrices import ratings_in
+from simadapt.reading.settings import IN_LAYOUT, UNDECLARED, Dialect, checked
+from simadapt.reading.tables import Table, fold, read_grid, read_table
 
 ITEMS = ["item1", "item2", "item3"]
 VOTES = ["votes1", "votes2", "votes3"]
 TRIPLE = ["anchor", "closer", "farther"]
 PAIR = ["item1", "item2"]
 CLIPS = [f"clip{k}_id" for k in (1, 2, 3)]
-CLIP_VOTES = [f"clip{k}_numvotes" for k in (1, 2, 3)]
+
+RESPONSES = ("answer", "votes", "dissimilarity", "similarity", "matrix")
+LABELS = ("subject", "group", "trial", "fold")  # say whose answer a row is, and where it belongs
+# The usual names for the column of subjects, best first.
+SUBJECTS = ["subject", "participant", "puid", "prolific", "worker", "rater", "annotator", "judge"]
+SUBJECTS += ["listener", "observer", "respondent", "assessor", "person", "user", "subj", "ppt"]
+SUBJECT_ENDINGS = r"\W?([up]?id|code|nr|no|num|number|name)?"
+TEMPLATE = """\
+[judgments]
+# columns = ["a", "b", "c"]    # only if the file has no header: name its columns
+anchor = "COLUMN"              # leave out for odd one out and for ratings
+options = ["COLUMN", "COLUMN"] # three for odd one out; or one column that holds a list
+answer = "COLUMN"              # or votes = ["COLUMN", "COLUMN"], or similarity = "COLUMN"
+# first_position = 1           # if the answer is a position, counted from this
+# keep = { COLUMN = "value" }  # only rows with these values
+# matrix = "dissimilarity"     # in place of all these, if each file is one subject's matrix"""
 
 
 def option_columns(judgments: pd.DataFrame) -> list[str]:
@@ -43,102 +68,56 @@ def _numbered(stem: str, present: Callable[[str], object]) -> list[str]:
     return list(takewhile(present, (f"{stem}{k}" for k in count(1))))
 
 
-KEYS: dict[str, type] = {
-    "file": str,
-    "columns": list,
-    "anchor": str,
-    "options": list,
-    "answer": list,
-    "votes": list,
-    "dissimilarity": str,
-    "similarity": str,
-    "matrix": str,
-    "first_position": int,
-    "codes": dict,
-    "tie": object,
-    "answer_is": str,
-    "subject": str,
-    "trial": str,
-    "group": str,
-    "weight": str,
-    "keep": dict,
-    "invalid": str,
-}
-RESPONSES = ("answer", "votes", "dissimilarity", "similarity", "matrix")
-TEMPLATE = """\
-[judgments]
-# columns = ["a", "b", "c"]    # only if the file has no header: name its columns
-anchor = "COLUMN"              # leave out for odd one out and for ratings
-options = ["COLUMN", "COLUMN"] # three for odd one out; or one column that holds a list
-answer = "COLUMN"              # or votes = ["COLUMN", "COLUMN"], or similarity = "COLUMN"
-# first_position = 1           # if the answer is a position, counted from this
-# subject = "COLUMN"
-# keep = { COLUMN = "value" }  # only rows with these values
-# matrix = "dissimilarity"     # in place of all these, if each file is one subject's matrix"""
-
-
 @dataclass(frozen=True)
 class Layout:
     """The keys of `[judgments]` (docs/own-data.md). What is left out is found from the header."""
 
-    file: str | None = None
-    columns: Sequence[str] = ()
-    anchor: str | None = None
+    anchor: str = ""
     options: Sequence[str] = ()
-    answer: str | Sequence[str] | None = None
+    answer: Sequence[str] = ()  # best first
     votes: Sequence[str] = ()
+    dissimilarity: str = ""
+    similarity: str = ""
+    matrix: str = ""
+    file: str = ""
+    columns: Sequence[str] = ()
     first_position: int | None = None
-    subject: str | None = None
-    weight: str | None = None
-    keep: Mapping[str, Any] = field(default_factory=dict)
-    invalid: str = "error"
-    trial: str | None = None
-    group: str | None = None
-    dissimilarity: str | None = None
-    similarity: str | None = None
-    matrix: str | None = None
     codes: Mapping[str, Any] = field(default_factory=dict)
     tie: Any = ()
     answer_is: str = "closer"
+    subject: str = ""
+    group: str = ""
+    trial: str = ""
+    fold: str = ""
+    weight: str = ""
+    keep: Mapping[str, Any] = field(default_factory=dict)
+    invalid: str = "error"
+    copies: str = "drop"
+    failed_catch: str = "drop"
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any]) -> "Layout":
+    def of(cls, given: Mapping[str, Any]) -> "Layout":
+        """The layout with these settings, which are checked."""
+        defaults = vars(cls())
+        kinds = {key: list if value == () else type(value) for key, value in defaults.items()}
         try:
-            layout = cls(**checked(settings, KEYS))
-            layout._check()
+            layout = cls(**checked(given, kinds | {"first_position": int, "tie": object}))
+            for key, other in CHOICES.items():
+                require_choice(key, getattr(layout, key), defaults[key], *other)
+            for keys in CLASHES:
+                if len(both := [key for key in keys if getattr(layout, key) != defaults[key]]) > 1:
+                    raise ValueError(f"{both[0]} and {both[1]} cannot be given together.")
         except ValueError as error:
             raise ValueError(f"[judgments]: {error}") from None
         return replace(layout, keep=_undotted(layout.keep), codes=_undotted(layout.codes))
 
-    def _check(self) -> None:
-        require_choice("invalid", self.invalid, "error", "skip")
-        require_choice("answer_is", self.answer_is, "closer", "farther")
-        if self.matrix:
-            require_choice("matrix", self.matrix, "dissimilarity", "similarity")
-        decoding = ["first_position", "codes"]
-        clashes = [RESPONSES, decoding]
-        clashes += [[key, other] for key in RESPONSES[1:] for other in [*decoding, "tie"]]
-        clashes += [[key, other] for key in RESPONSES[2:] for other in ("anchor", "answer_is")]
-        clashes += [["matrix", key] for key in ("options", "subject", "trial", "group", "keep")]
-        for keys in clashes:
-            given = [key for key in keys if getattr(self, key) != getattr(Layout(), key)]
-            if len(given) > 1:
-                raise ValueError(f"{given[0]} and {given[1]} cannot be given together.")
-
     @property
-    def answers(self) -> list[str]:
-        """The columns of the options that were chosen, best first."""
-        return [self.answer] if isinstance(self.answer, str) else list(self.answer or ())
-
-    @property
-    def rating(self) -> str | None:
+    def rating(self) -> str:
         return self.dissimilarity or self.similarity
 
     @property
-    def option_count(self) -> int:
-        if self.anchor:
-            return max(2, len(self.options))
-        return 2 if self.rating else 3
+    def fewest_options(self) -> int:
+        return 2 if self.anchor or self.rating else 3
 
     @property
     def shown(self) -> list[str]:
@@ -147,68 +126,76 @@ class Layout:
 
     @property
     def labels(self) -> dict[str, str]:
-        """The columns that say whose answer a row is, under their standard names."""
-        names = {"subject": self.subject, "group": self.group, "trial": self.trial}
-        return {key: name for key, name in names.items() if name}
+        return {key: name for key in LABELS if (name := getattr(self, key))}
 
     @property
     def needed(self) -> list[str]:
         """Every column that it names."""
-        names = [*self.shown, *self.answers, *self.votes, self.rating, *self.labels.values()]
-        return list(dict.fromkeys(name for name in [*names, self.weight, *self.keep] if name))
+        names = [*self.shown, *self.answer, *self.votes, self.rating, *self.labels.values()]
+        return list(dict.fromkeys(filter(None, [*names, self.weight, *self.keep])))
 
     @property
     def complete(self) -> bool:
-        if self.rating:
-            answered = not self.anchor
-        elif self.anchor and len(self.options) == 1:  # a list, of any length
-            answered = bool(self.answer) or len(self.votes) > 1
-        else:
-            answered = bool(self.answer) or len(self.votes) == self.option_count
-        return answered and len(self.options) in (1, self.option_count)
-
-    @property
-    def markers(self) -> set[str]:
-        """Names that single out the header row of a file."""
-        return HEADER_MARKERS | {fold(name) for name in self.shown[:1]}
+        options = len(self.options)  # one column holds lists
+        counted = len(self.votes) > 1 and options in (1, len(self.votes))
+        if self.anchor:
+            return bool(options and (self.answer or counted) and not self.rating)
+        return bool(self.rating or self.answer or counted) and options in (1, self.fewest_options)
 
 
-def _undotted(settings: Mapping[str, Any]) -> dict[str, Any]:
+CHOICES = {"invalid": ["skip"], "copies": ["keep"], "failed_catch": ["keep"]}
+CHOICES |= {"answer_is": ["farther"], "matrix": ["dissimilarity", "similarity"]}
+CLASHES = [RESPONSES, ("first_position", "codes")]
+CLASHES += [(key, other) for key in RESPONSES[1:] for other in ("first_position", "codes", "tie")]
+CLASHES += [(key, other) for key in RESPONSES[2:] for other in ("anchor", "answer_is")]
+CLASHES += [("matrix", key) for key in ("options", "keep", *LABELS)]
+POLICY = ("invalid", "copies", "failed_catch")  # these keys hold for a file in any layout
+
+OWN = [
+    Layout(options=ITEMS, answer=["odd"]),
+    Layout(options=ITEMS, votes=VOTES),
+    Layout("anchor", TRIPLE[1:], ["closer"]),
+    Layout(options=CLIPS, votes=[f"clip{k}_numvotes" for k in (1, 2, 3)]),
+    Layout("anchor", ["option1", "option2"], ["choice1"]),
+    Layout(options=PAIR, dissimilarity="dissimilarity"),
+    Layout(options=PAIR, similarity="similarity"),
+]
+TOOLS = [  # Salmon's and NEXT's. Names for the items come before a tool's internal numbers.
+    Layout("head_filename", ["left_filename", "right_filename"], ["winner_filename"]),
+    Layout("target_center", ["target_left", "target_right"], ["target_winner"]),
+    Layout("Center", ["Left", "Right"], ["Answer"]),
+    Layout("head", ["left", "right"], ["winner"]),
+]
+
+
+def _undotted(given: Mapping[str, Any]) -> dict[str, Any]:
     """TOML reads the column in `{ loop.ran = 1 }` as a table within a table."""
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            flat |= {f"{key}.{rest}": inner for rest, inner in _undotted(value).items()}
-        else:
-            flat[key] = value
-    return flat
+    return dict(pd.json_normalize(dict(given)).astype(object).iloc[0]) if given else {}
 
 
-def _tool(anchor: str, left: str, right: str, answer: str) -> Layout:
-    return Layout(anchor=anchor, options=[left, right], answer=answer)
+def read_judgments_file(
+    path: Path, layout: Mapping[str, Any] | None = None, dialect: Dialect = UNDECLARED
+) -> Table:
+    """The file's table, with the settings of `[judgments]` that are to be applied to it."""
+    given = Layout.of(layout := layout or {})
+    if not given.matrix and path.suffix.lower() != ".npy":
+        markers = {fold(name) for one in [given, *OWN, *TOOLS] for name in one.shown[:1]}
+        form: dict[str, Any] = {"dialect": dialect, "columns": given.columns, "of_trials": True}
+        return replace(
+            read_table(path, markers, max_rows=settings.JUDGMENTS, **form), layout=layout
+        )
+    table = replace(read_grid(path, dialect), layout=layout)
+    return table if given.matrix else with_header(table, given.columns)
 
 
-OWN = {
-    "odd": Layout(options=ITEMS, answer="odd"),
-    "votes": Layout(options=ITEMS, votes=VOTES),
-    "triples": Layout(anchor="anchor", options=TRIPLE[1:], answer="closer"),
-    "MagnaTagATune": Layout(options=CLIPS, votes=CLIP_VOTES),
-    "choices": Layout(anchor="anchor", options=["option1", "option2"], answer="choice1"),
-    "dissimilarity": Layout(options=PAIR, dissimilarity="dissimilarity"),
-    "similarity": Layout(options=PAIR, similarity="similarity"),
-}
-TOOLS = {
-    "Salmon's names": _tool("head_filename", "left_filename", "right_filename", "winner_filename"),
-    "NEXT's own": _tool("target_center", "target_left", "target_right", "target_winner"),
-    "NEXT": _tool("Center", "Left", "Right", "Answer"),
-    "Salmon": _tool("head", "left", "right", "winner"),
-}
-# A header must fit just one layout of the first rank that fits at all. A tool's names for the
-# items come before its internal numbers.
-RANKS = [list(OWN)[:4], *([name] for name in TOOLS), list(OWN)[4:]]
-TOOLS_SUBJECTS = ["puid", "participant_uid", "Participant.ID", "Participant ID", "worker_id"]
-LAYOUTS = {name: layout.needed for name, layout in (OWN | TOOLS).items()}
-HEADER_MARKERS = {fold(columns[0]) for columns in LAYOUTS.values()}
+def with_header(table: Table, names: Sequence[str]) -> Table:
+    """An array's table, with the `columns` that its layout names."""
+    if len(names) != (width := table.cells.shape[1]):
+        raise ValueError(
+            f"{table.source} has {width} columns and no header. Name them {IN_LAYOUT}, as in "
+            'columns = ["anchor", "closer", "farther"].'
+        )
+    return replace(table, cells=table.cells.set_axis(names, axis=1))
 
 
 def layout_of(table: Table) -> Layout:
@@ -219,56 +206,58 @@ def layout_of(table: Table) -> Layout:
             f"{table.source} has no column {absent[0]!r}, which [judgments] names. "
             f"It has: {', '.join(table.cells.columns[:40])}."
         )
-    layout = given if given.complete else _completed(given, _known(table)[find_layout(table)])
-    if not layout.anchor and (len(layout.answers) > 1 or layout.answer_is != "closer"):
+    layout = given if given.complete else _known_layout(table, given)
+    if not layout.anchor and (len(layout.answer) > 1 or layout.answer_is != "closer"):
         raise ValueError("[judgments]: answer_is, and several answers, need an anchor.")
-    from_tool = any(fits(tool, table) for tool in TOOLS.values())
-    subjects = ["subject", *(TOOLS_SUBJECTS if from_tool else [])]
+    spelt: dict[str, Any] = {"keep": {table.column(k): v for k, v in layout.keep.items()}}
+    for key in ("options", "answer", "votes"):
+        spelt[key] = [table.column(name) for name in getattr(layout, key)]
+    for key in ("anchor", "dissimilarity", "similarity", "weight", *LABELS):
+        spelt[key] = (name := getattr(layout, key)) and table.column(name)
+    layout = replace(layout, **spelt)
     # In another program's export, a column called weight could be anything.
-    weights = ["weight"] if has_own_header(table) else []
-
-    def spelt(name: str | None) -> Any:
-        return name and table.column(name)
-
-    answers = [spelt(name) for name in layout.answers]
-    layout = replace(
-        layout,
-        anchor=spelt(layout.anchor),
-        options=[spelt(name) for name in layout.options],
-        answer=answers[0] if len(answers) == 1 else answers or None,
-        votes=[spelt(name) for name in layout.votes],
-        dissimilarity=spelt(layout.dissimilarity),
-        similarity=spelt(layout.similarity),
-        subject=spelt(layout.subject) or _first_filled(table, subjects),
-        weight=spelt(layout.weight) or _first_filled(table, weights),
-        trial=spelt(layout.trial),
-        group=spelt(layout.group) or _first_filled(table, ["group"]),
-        keep={spelt(name): values for name, values in layout.keep.items()},
-    )
-    trial = _first_filled(table, ["trial"])
-    if layout.trial or not trial or trial in layout.needed or _names_kinds(table.cells[trial]):
-        return layout
-    return replace(layout, trial=trial)
+    optional = {*LABELS, *["weight"] * has_own_header(table)} - {*table.layout}
+    return replace(layout, **{key: _optional_column(table, layout, key) for key in optional})
 
 
-def find_layout(table: Table) -> str:
+def _optional_column(table: Table, layout: Layout, key: str) -> str:
+    """The column that has a usual name for this key, if it is filled and has no other use."""
+    used = {*layout.shown, *layout.answer, *layout.labels.values()}
+    patterns = [stem + SUBJECT_ENDINGS for stem in SUBJECTS] if key == "subject" else [key]
+    headers = sorted(set(table.cells) - used, key=lambda name: (len(name), name))
+    for name in (n for pattern in patterns for n in headers if re.fullmatch(pattern, fold(n))):
+        values = set(map(str, table.cells[name].dropna().unique()[:11])) - {""}
+        # A column called trial may hold a few words, such as practice and test.
+        in_words = key == "trial" and len(values) < 10 and not re.search(r"\d", "".join(values))
+        if values and not in_words:
+            return str(name)
+    return ""
+
+
+def _known_layout(table: Table, given: Layout) -> Layout:
     """The one known layout that the header fits, given what has been declared about it."""
-    given, known, found = Layout.of(table.layout), _known(table), dict[str, Layout]()
-    for rank in RANKS:
-        for name in rank:
-            layout = _completed(given, known[name])
-            if layout.complete and fits(layout, table) and layout not in found.values():
-                found[name] = layout
+    options, choices = (_numbered(stem, table.column) for stem in ("option", "choice"))
+    choosing = Layout("anchor", options, choices) if len(options) > 1 and choices else OWN[4]
+    # A header must fit just one layout of the first rank that fits at all.
+    for rank in [OWN[:4], *([tool] for tool in TOOLS), [choosing, *OWN[5:]]]:
+        found = []
+        for known in rank:
+            answering = given if any(getattr(given, key) for key in RESPONSES) else known
+            keys: dict[str, Any] = {key: getattr(answering, key) for key in RESPONSES}
+            keys |= {
+                key: getattr(given, key) or getattr(known, key) for key in ("anchor", "options")
+            }
+            if (one := replace(given, **keys)).complete and fits(one, table) and one not in found:
+                found.append(one)
+        if len(found) == 1:
+            return found[0]
         if found:
             break
-    if len(found) == 1:
-        return next(iter(found))
     if not found and not given.rating and (rating := table.column("rating")):
         raise ValueError(
             f"{table.source}: which way does {rating!r} run? If a larger number means more alike, "
-            f'put similarity = "{rating}" under [judgments] in facets.toml; if it means more '
-            f'different, dissimilarity = "{rating}". Unless the columns of the pair are item1 and '
-            'item2, add options = ["COLUMN", "COLUMN"].'
+            f'put similarity = "{rating}" {IN_LAYOUT}; if it means more different, dissimilarity = '
+            f'"{rating}". If the pair is not item1 and item2, add options = ["COLUMN", "COLUMN"].'
         )
     if not found and given.options:
         raise ValueError(
@@ -276,10 +265,11 @@ def find_layout(table: Table) -> str:
             "options or more, or three options; and an answer, or votes for each option. "
             "Ratings need two options, and similarity or dissimilarity."
         )
-    choices = "; ".join(",".join(LAYOUTS[name]) for name in found or OWN)
     raise ValueError(
-        f"{table.source} has the header {','.join(table.cells.columns[:40])!r}, "
-        f"but needs the columns of exactly one layout: {choices}.\n{_if_wide(table)}"
+        f"{table.source} has the header {','.join(table.cells.columns[:40])!r}, but needs the "
+        f"columns of exactly one layout: {'; '.join(','.join(o.needed) for o in found or OWN)}.\n"
+        'If it has a column for each question, see "Forms" in docs/own-data.md. If it sorts items '
+        "into piles or classes, simadapt.from_labels makes judgments of those.\n"
         f"Or say what its columns hold, in facets.toml or as Study(layout=...):\n\n{TEMPLATE}"
     )
 
@@ -289,45 +279,76 @@ def fits(layout: Layout, table: Table) -> bool:
 
 
 def has_own_header(table: Table) -> bool:
-    return any(fits(own, table) for own in OWN.values())
+    return any(fits(own, table) for own in OWN)
 
 
-def _known(table: Table) -> dict[str, Layout]:
-    """The known layouts, with as many options and choices as this header numbers."""
-    options, answers = (_numbered(stem, table.column) for stem in ("option", "choice"))
-    if len(options) < 2 or not answers:
-        return OWN | TOOLS
-    return OWN | TOOLS | {"choices": Layout(anchor="anchor", options=options, answer=answers)}
+class LaidOut(NamedTuple):
+    """A table with a row for each trial that `keep` leaves, and a column for each item shown."""
+
+    table: Table
+    layout: Layout
+    listed: str  # the column that held the options as a list, if one did
+    not_kept: int
 
 
-def _completed(given: Layout, known: Layout) -> Layout:
-    answering = given if any(getattr(given, key) for key in RESPONSES) else known
-    return replace(
-        given,
-        anchor=given.anchor or known.anchor,
-        options=given.options or known.options,
-        **{key: getattr(answering, key) for key in RESPONSES},
-    )
+def lay_out(table: Table, finder: IdFinder | None = None) -> LaidOut:
+    """`finder` knows the items, which a matrix with no labels needs."""
+    if matrix := Layout.of(table.layout).matrix:
+        table = ratings_in(table, finder)
+    layout, read, listed = replace(layout_of(table), matrix=matrix), len(table.cells), ""
+    for name, wanted in layout.keep.items():
+        labels = as_labels(table.cells[name]).fillna("").map(fold)
+        table = table.take(labels.isin([fold(one or "") for one in labels_of(wanted)]).to_numpy())
+    if len(layout.options) == 1:
+        table, names = _spread(table, listed := layout.options[0], layout.fewest_options)
+        layout = replace(layout, options=names)
+    if len(layout.answer) == 1 and any(map(_list, table.cells[layout.answer[0]].head(100))):
+        table, names = _spread(table, layout.answer[0], 1)
+        layout = replace(layout, answer=names)
+    return LaidOut(table, layout, listed, read - len(table.cells))
 
 
-def _first_filled(table: Table, names: list[str]) -> str | None:
-    present = filter(None, map(table.column, names))
-    return next((name for name in present if not table.cells[name].isin([""]).all()), None)
+def labels_of(setting: Any) -> list[str | None]:
+    """A setting's value or list of values, spelt as `as_labels` spells cells."""
+    values = list(setting) if isinstance(setting, list | tuple) else [setting]
+    return list(as_labels(pd.Series(values, dtype=object)))
 
 
-def _names_kinds(trials: pd.Series) -> bool:
-    """Whether a column called trial holds a few words, such as practice and test."""
-    values = trials.dropna().unique()
-    return len(values) < 10 and not any(c.isdigit() for value in values for c in str(value))
+def is_blank(table: Table, name: str) -> np.ndarray:
+    """Which cells are empty, or hold a word or a declared code for "unknown"."""
+    column = table.cells[name]
+    return np.asarray(column.isna() | column.isin(["", *MISSING_LABELS]) | is_missing(table, name))
 
 
-def _if_wide(table: Table) -> str:
-    """Advice for a form's export, in which each column's answers are named in its header."""
-    first = table.cells.iloc[0].items() if len(table.cells) else ()
-    questions = sum(bool(str(cell)) and str(cell) in name for name, cell in first)
-    if 2 * questions <= table.cells.shape[1]:
-        return ""
-    return (
-        "It seems to have a row for each person and a column for each question. Reshape it to a "
-        'row for each answer with pandas\' melt: see "Forms" in docs/own-data.md.\n'
-    )
+def names_in(parts: Iterable[LaidOut]) -> pd.Series:
+    """The distinct names that judgments give to items. NA only pads a shorter trial's options."""
+    columns = []
+    for table, layout, *_ in parts:
+        for k, name in enumerate(layout.shown):
+            empty = is_blank(table, name) if k > 2 else is_empty(table.cells[name])
+            columns.append(table.cells[name][~empty].drop_duplicates())
+    return pd.concat(columns).drop_duplicates().reset_index(drop=True) if columns else pd.Series()
+
+
+def _spread(table: Table, name: str, fewest: int) -> tuple[Table, list[str]]:
+    """The table with a column for each place in a column's lists, and the names of those."""
+    lists = [_list(cell) or [cell] * (fewest == 1) for cell in table.cells[name].tolist()]
+    width = max(fewest, max(map(len, lists), default=0))
+    settings.check_size(f"entries in {name!r}", width * len(lists), settings.CELLS)
+    spread = pd.DataFrame([[*row, *[None] * (width - len(row))] for row in lists], dtype=object)
+    spread = spread.reindex(columns=range(width)).set_axis(table.cells.index)
+    columns = {f"{name} {k + 1}": spread[k] for k in range(width)}
+    return replace(table, cells=table.cells.assign(**columns)), list(columns)
+
+
+def _list(cell: Any) -> list[Any]:
+    """The values in a list, or in its text as JSON or Python writes it. Else none."""
+    if isinstance(cell, str) and cell.startswith(("[", "(")):
+        try:
+            cell = json.loads(cell)
+        except (ValueError, RecursionError):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+                # NumPy leaves out the commas, and Python would then join the texts.
+                cell = ast.literal_eval(cell.replace("' '", "', '"))
+    right = isinstance(cell, list | tuple | np.ndarray) and all(map(np.isscalar, cell))
+    return list(cell) if right else []

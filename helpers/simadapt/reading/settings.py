@@ -1,7 +1,15 @@
-"""The types of settings, and those that say how a study's files are written."""
+"""The types of settings, those that say how a study's files are written, and the limits of size."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
+
+ITEMS = 500_000
+FACETS = 2_000
+JUDGMENTS = 5_000_000  # rows
+JUDGMENTS_TIMES_FACETS = 100_000_000
+MATRIX_ITEMS = 5_000  # in a precomputed distance matrix
+FILE_BYTES = 1_000_000_000
+CELLS = 100_000_000  # of one text file
 
 KINDS: dict[type, str] = {
     str: "text in quotation marks",
@@ -9,14 +17,20 @@ KINDS: dict[type, str] = {
     dict: "a table of settings",
     int: "a whole number",
 }
+IN_LAYOUT = "under [judgments] in facets.toml"
+TO_SKIP = f'put invalid = "skip" {IN_LAYOUT}'
 
 
 class Dialect(NamedTuple):
-    """How a study's files are written, as far as facets.toml declares it."""
+    """How a study's files are written, as far as facets.toml declares it.
+
+    `missing` and `real` are each a list, or a list for each column's name.
+    """
 
     decimal: str | None = None
     encoding: str | None = None
-    missing: Any = None  # codes for "unknown": a list, or a list for each column's name
+    missing: Any = None  # codes for "unknown"
+    real: Any = None  # values that only look like codes, and are to be taken as they are written
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Dialect":
@@ -27,16 +41,15 @@ class Dialect(NamedTuple):
             "".encode(dialect.encoding or "utf-8")
         except LookupError as error:
             raise ValueError(str(error)) from None
-        for codes in dialect.missing_by_column().values():
-            if not isinstance(codes, list) or any(type(c) not in (int, float, str) for c in codes):
-                raise ValueError(f'missing must be a list such as [-99, "none"]; got {codes!r}.')
+        for key in ("missing", "real"):
+            given = [] if settings.get(key) is None else settings[key]
+            for codes in given.values() if isinstance(given, dict) else [given]:
+                if not isinstance(codes, list) or {*map(type, codes)} - {int, float, str}:
+                    raise ValueError(f'{key} must be a list such as [-99, "none"]; got {codes!r}.')
         return dialect
 
-    def missing_by_column(self) -> dict[str | None, Any]:
-        """The codes for "unknown". Those under None hold for every column."""
-        if isinstance(self.missing, dict):
-            return self.missing
-        return {} if self.missing is None else {None: self.missing}
+
+UNDECLARED = Dialect()
 
 
 def checked(entry: object, kinds: Mapping[str, type]) -> dict[str, Any]:
@@ -50,19 +63,10 @@ def checked(entry: object, kinds: Mapping[str, type]) -> dict[str, Any]:
         if kinds[key] is list and isinstance(value, str | tuple):
             value = [value] if isinstance(value, str) else list(value)
         right = isinstance(value, kinds[key])
-        if right and kinds[key] is list:
-            right = all(isinstance(name, str) for name in value)
-        if not right:
+        if not right or (kinds[key] is list and not all(isinstance(name, str) for name in value)):
             raise ValueError(f"{key} must be {KINDS[kinds[key]]}; got {value!r}.")
         settings[key] = value
     return settings
-
-
-ITEMS = 500_000
-FACETS = 2_000
-JUDGMENTS = 5_000_000  # rows
-JUDGMENTS_TIMES_FACETS = 100_000_000
-MATRIX_ITEMS = 5_000  # in a precomputed distance matrix
 
 
 def check_size(what: str, size: int, limit: int) -> None:

@@ -1,17 +1,13 @@
 """Find a study by its name, or read it from its folder (docs/own-data.md)."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-
-import pandas as pd
+from typing import Any
 
 from simadapt.datasets.download import real_or_builtin
-from simadapt.reading.folder import Contents, read_folder
-from simadapt.reading.items import read_items_file
-from simadapt.reading.layouts import LAYOUTS
-from simadapt.reading.tables import as_table
-from simadapt.reading.trials import read_judgments_file
+from simadapt.reading.folder import Folder
+from simadapt.reading.layouts import read_judgments_file
+from simadapt.reading.tables import Table
 from simadapt.studies.built_in.glyphs import load_glyphs
 from simadapt.studies.built_in.magnatagatune import load_magnatagatune
 from simadapt.studies.built_in.materials import load_materials
@@ -20,47 +16,6 @@ from simadapt.studies.built_in.things import load_things
 from simadapt.studies.built_in.timbre import load_timbre
 from simadapt.studies.extracted import with_features
 from simadapt.studies.study import Study
-
-__all__ = [
-    "find_folder",
-    "load_folder",
-    "load_unanswered",
-    "read_items_file",
-    "read_judgments_file",
-]
-
-
-def load_folder(folder: Path, judgments: Path | None = None) -> Study:
-    """The folder's study, named after it. `judgments` is a file to read in place of its own."""
-    return load_study(Path(folder), judgments=judgments)
-
-
-def load_unanswered(folder: str | Path) -> Study:
-    """The folder's study, with the judgments that it has so far: perhaps none.
-
-    With no items.csv, the items are the folder's pictures or sounds.
-    """
-    folder = find_folder(folder)
-    return _study(folder, read_folder(folder, answered=False))
-
-
-def find_folder(name: str | Path, advice: str = "") -> Path:
-    """The folder, with ~ expanded. If there is none, the error says where it was looked for."""
-    folder = Path(name).expanduser()
-    if name and folder.is_dir():
-        return folder
-    where = "" if folder.is_absolute() else f" in {Path.cwd()}"
-    raise ValueError(f"{str(name)!r} is not a folder{where}. {advice}".strip())
-
-
-def _study(folder: Path, contents: Contents) -> Study:
-    items, tables, facets, dialect, notes = contents
-    first, *others = tables or [as_table(pd.DataFrame(columns=LAYOUTS["odd"]), "judgments")]
-    tables = [replace(first, notes=(*notes, *first.notes)), *others]
-    study = Study(items, tables, facets, name=folder.resolve().name, folder=folder)
-    study.facets = tuple(replace(facet, dialect=dialect) for facet in study.facets)
-    return study
-
 
 ADVICE = (
     "Give a folder that holds items.csv and judgments.csv, "
@@ -107,35 +62,81 @@ def load_study(
     <Study 'example': 120 items, 11 facets, 1,920 rows of judgments>
     """
     file = _existing(judgments)
-    # A file of judgments is of no use with simulated clips.
-    study = _built_in("magnatagatune" if file and name_or_folder == "auto" else name_or_folder)
-    if study is None:
-        folder = find_folder(name_or_folder, ADVICE)
-        contents = read_folder(folder, file)
-        wanted = contents.features if features is None else features
-        return with_features(_study(folder, contents), wanted, folder)
-    if file:
-        study = Study(study.items, read_judgments_file(file), study.facets, name=study.name)
-    return with_features(study, features or ())
+    if study := _built_in(name_or_folder, real=bool(file)):
+        return with_features(_rejudged(study, file) if file else study, features or ())
+    folder = Folder(find_folder(name_or_folder, ADVICE))
+    tables = [folder.other_judgments(file)] if file else folder.own_judgments(needed=True)
+    return _with_features(_answered(folder, tables, folder.items(tables)), folder, features)
 
 
-def _load_with_test(
+def load_with_test(
     name_or_folder: str, test: Path, features: Sequence[str] | None
 ) -> tuple[Study, Study]:
-    """The study, and one with the judgments in `test`. No file is read twice."""
+    """The study, and one with the judgments in the file `test`. No file is read twice."""
     _existing(test)
-    if study := _built_in("magnatagatune" if name_or_folder == "auto" else name_or_folder):
-        tested = Study(study.items, read_judgments_file(test), study.facets)
-        return with_features(study, features or ()), tested
-    folder = find_folder(name_or_folder, ADVICE)
-    contents = read_folder(folder, test=test)
-    assert contents.test
-    study = _study(folder, contents)
-    tested = _study(folder, replace(contents, judgments=[contents.test]))
-    wanted = contents.features if features is None else features
-    if not tested.items.index.isin(study.items.index).all():  # with no items.csv, it has its own
-        tested = with_features(tested, wanted, folder)
-    return with_features(study, wanted, folder), tested
+    if study := _built_in(name_or_folder, real=True):
+        return with_features(study, features or ()), _rejudged(study, test)
+    folder = Folder(find_folder(name_or_folder, ADVICE))
+    tables = folder.own_judgments(needed=True, besides=test)
+    items = folder.items(tables)
+    study = _with_features(_answered(folder, tables, items), folder, features)
+    tested = _answered(folder, [folder.other_judgments(test)], items)
+    if not tested.items.index.isin(study.items.index).all():  # it has its own, or broken ones
+        tested = _with_features(tested, folder, features)
+    return study, tested
+
+
+_load_with_test = load_with_test
+
+
+def load_unanswered(folder: str | Path) -> Study:
+    """A folder's study, with the judgments that it has so far: perhaps none.
+
+    Parameters
+    ----------
+    folder : str or Path
+        A study folder, even if it has the name of a built-in study.
+
+    Returns
+    -------
+    Study
+        With the same items as from `load_study`, and no extracted features.
+    """
+    opened = Folder(find_folder(folder))
+    tables = opened.own_judgments(needed=False)
+    return _study(opened, tables, opened.items(tables))
+
+
+def find_folder(name: str | Path, advice: str = "") -> Path:
+    """The folder, with ~ expanded. If there is none, the error says where it was looked for."""
+    folder = Path(name).expanduser()
+    if name and folder.is_dir():
+        return folder
+    where = "" if folder.is_absolute() else f" in {Path.cwd()}"
+    raise ValueError(f"{str(name)!r} is not a folder{where}. {advice}".strip())
+
+
+def _study(folder: Folder, tables: list[Table], items: tuple[Any, Any]) -> Study:
+    noted = [table.noting(*folder.notes) for table in tables[:1]] + tables[1:]
+    name, layout = folder.path.resolve().name, None if tables else folder.policy
+    study = Study(items[0], noted or None, items[1], name=name, layout=layout, folder=folder.path)
+    study.unjoined_answers = folder.unjoined
+    return study
+
+
+def _answered(folder: Folder, tables: list[Table], items: tuple[Any, Any]) -> Study:
+    if not len((study := _study(folder, tables, items)).judgments):
+        raise ValueError(" ".join(["No row is a judgment.", *study.notes]))
+    return study
+
+
+def _with_features(study: Study, folder: Folder, features: str | Sequence[str] | None) -> Study:
+    wanted = folder.settings.get("features", ()) if features is None else features
+    return with_features(study, wanted, folder.path)
+
+
+def _rejudged(study: Study, file: Path) -> Study:
+    return Study(study.items, [read_judgments_file(file)], study.facets, name=study.name)
 
 
 def _existing(name: str | Path | None) -> Path | None:
@@ -145,13 +146,13 @@ def _existing(name: str | Path | None) -> Path | None:
     return file
 
 
-def _built_in(name: str | Path) -> Study | None:
+def _built_in(name: str | Path, *, real: bool) -> Study | None:
     match name:
-        case "auto":
+        case "auto" if not real:  # a file of judgments is of no use with simulated clips
             return real_or_builtin(
                 load_magnatagatune, load_simulated, "MagnaTagATune", "a simulated collection"
             )
-        case "magnatagatune":
+        case "magnatagatune" | "auto":
             return load_magnatagatune()
         case "things":
             return load_things()

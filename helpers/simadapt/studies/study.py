@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +10,34 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simadapt.reading import settings as limits
-from simadapt.reading.facet_file import Declared
-from simadapt.reading.layouts import item_columns
-from simadapt.reading.media import file_names
+from simadapt.reading import settings
+from simadapt.reading.folder import Declared, names_for
+from simadapt.reading.items import (
+    NAMED,
+    IdFinder,
+    identified,
+    items_table,
+    items_with_no_table,
+    without_codes,
+)
+from simadapt.reading.judgments import read_judgments
+from simadapt.reading.layouts import (
+    ITEMS,
+    TRIPLE,
+    Layout,
+    item_columns,
+    lay_out,
+    names_in,
+    with_header,
+)
+from simadapt.reading.media import file_names, read_media
 from simadapt.reading.notes import Doubt, warn
-from simadapt.reading.study import read_study
-from simadapt.reading.tables import Table
-from simadapt.studies.answers import Choices
-from simadapt.studies.constraints import TRIPLE, cancel_opposites, from_judgments
+from simadapt.reading.settings import Dialect
+from simadapt.reading.tables import Table, as_table
+from simadapt.studies.constraints import cancel_opposites, from_judgments
 from simadapt.studies.facets import Facet, facet_distances, normalise
 from simadapt.studies.items import read_items
-from simadapt.studies.kinds import CLOSER, ODD_ONE_OUT, kind_of, read_trials
+from simadapt.studies.kinds import CLOSER, read_trials
 from simadapt.studies.trials import Trials
 
 
@@ -32,8 +49,9 @@ class Study:
     items : DataFrame, array or None
         One row per item. The ids are in the column `id`, else in the index. If the index is just
         row numbers and the judgments name values of the first column, they are in that column.
-        With None, the items are those that the judgments name, and there are no facets.
-    judgments : DataFrame or integer array
+        With None there are no facets, and the items are the pictures and sounds in `folder`, or
+        else those that the judgments name.
+    judgments : DataFrame, integer array or None
         A table in any layout of judgments.csv, or rows of (anchor, closer, farther) that give
         positions in `items`, as in cblearn and metric-learn.
     facets : sequence of Facet or str, optional
@@ -46,6 +64,9 @@ class Study:
     folder : str or Path, optional
         Where the files are that the items' columns `picture` and `sound` name. They must be
         inside it. By default, paths may lead anywhere, and start from the working directory.
+    missing, real : list, or dict of lists by column, optional
+        Codes for "unknown" among the features and ratings, and values that only look like such
+        codes. They are the keys of the same names in facets.toml.
 
     Attributes
     ----------
@@ -67,6 +88,14 @@ class Study:
         What else was decided or noticed while reading, the doubts included.
     doubts : list of str
         Signs that the data was not read as it was meant. Each is also a `StudyWarning`.
+    left_out : dict
+        The subjects whose answers are not used, each with the reason.
+    skips_invalid : bool
+        Whether `invalid = "skip"` was given. An item whose file is broken is then left out.
+    absent_files : dict
+        By id, the files that the items name but that are not there.
+    unjoined_answers : list of str
+        Files in answers/ that were not read, for want of answers/about.txt.
     source_rows : Index
         Each judgment's row in the file or table that it came from; "FILE:ROW" among several files.
 
@@ -95,26 +124,41 @@ class Study:
         name: str = "your study",
         layout: Mapping[str, Any] | None = None,
         folder: str | Path | None = None,
+        missing: Any = None,
+        real: Any = None,
     ) -> None:
         home = None if folder is None else Path(folder).expanduser()
-        table, read, mentioned, self.media = read_study(items, judgments, layout, home)
-        self.items, chosen, self.reading, item_notes = read_items(table, facets, mentioned)
-        self.judgments, self.source_rows, notes = read
-        size = len(self.judgments) * len(chosen)
-        limits.check_size("judgments x facets", size, limits.JUDGMENTS_TIMES_FACETS)
-        self.facets = tuple(normalise(facet, self.items) for facet in chosen)
-        self.notes = [str(note) for note in item_notes + notes]
-        self.doubts = [str(note) for note in item_notes + notes if isinstance(note, Doubt)]
-        self.name = name
-        tables = judgments if isinstance(judgments, list) else [judgments]
-        layouts = [layout or {}, *(one.layout for one in tables if isinstance(one, Table))]
-        self.skips_invalid = any(one.get("invalid") == "skip" for one in layouts)
-        named = file_names(table)
+        dialect = Dialect.of({"missing": missing, "real": real})
+        tables = _tables(judgments, layout, dialect)
+        if items is None:
+            tables = tables or [_by_position(judgments, None)]
+            names = names_in(map(lay_out, tables))
+            table = items_with_no_table(names, home, from_files=tables[0].from_file)
+        else:
+            table = identified(items_table(items), lambda: names_for(tables))
+            table = without_codes(table, dialect) if any(dialect) else table
+            tables = tables or [_by_position(judgments, table.cells.index)]
+        files = file_names(table, home)
+        read = read_judgments(tables, IdFinder(table.cells.index, files, table.source))
+        self.judgments, self.source_rows, judgment_notes, self.left_out = read
+        if table.source == NAMED:  # a name that is only in skipped rows is no item
+            shown = self.judgments[item_columns(self.judgments)]
+            judged = table.cells.index.isin(pd.concat([shown[name] for name in shown]).unique())
+            table, files = table.take(judged), files[judged]
+        self.media, doubts = read_media(table, home, files)
         self.absent_files = {
-            item: name
-            for kind in named
-            for item, name in named[kind][self.media[kind].isna() & (named[kind] != "")].items()
+            item: file
+            for kind, named in files.items()
+            for item, file in named[self.media[kind].isna() & (named != "")].items()
         }
+        self.items, chosen, self.reading, notes = read_items(table.noting(*doubts), facets)
+        size = len(self.judgments) * len(chosen)
+        settings.check_size("judgments x facets", size, settings.JUDGMENTS_TIMES_FACETS)
+        self.facets = tuple(normalise(facet, self.items) for facet in chosen)
+        self.name, self.skips_invalid = name, tables[0].layout.get("invalid") == "skip"
+        self.unjoined_answers = list[str]()
+        self.notes = [str(note) for note in notes + judgment_notes]
+        self.doubts = [str(note) for note in notes + judgment_notes if isinstance(note, Doubt)]
         for doubt in self.doubts:
             warn(doubt)
 
@@ -150,19 +194,45 @@ class Study:
         return study
 
     def distances(self, left: ArrayLike, right: ArrayLike) -> np.ndarray:
-        """A pairs x facets array of normalised distances between items, given by id."""
+        """Each facet's normalised distance between pairs of items.
+
+        Parameters
+        ----------
+        left, right : sequence of ids
+            One of each for every pair.
+
+        Returns
+        -------
+        array of shape (pairs, facets)
+        """
         return facet_distances(self.facets, self.items, self._find(left), self._find(right))
 
     def constraints(self) -> pd.DataFrame:
-        """The constraints that remain when opposite votes have cancelled."""
+        """The constraints that remain when opposite votes have cancelled.
+
+        Returns
+        -------
+        DataFrame
+            A row for each: the ids `anchor`, `closer` and `farther`, its net votes as `weight`, and
+            `triplet`, a number that it shares with all that must stay in its fold.
+        """
         return cancel_opposites(from_judgments(self.judgments))
 
     def differences(self, constraints: pd.DataFrame) -> np.ndarray:
-        """A learner's X: for each constraint, δ(anchor, farther) - δ(anchor, closer)."""
-        shown, own = (
-            np.column_stack([self._find(constraints[n]) for n in TRIPLE]),
-            np.arange(len(constraints)),
-        )
+        """A learner's X: for each constraint, δ(anchor, farther) - δ(anchor, closer).
+
+        Parameters
+        ----------
+        constraints : DataFrame
+            With ids in the columns `anchor`, `closer` and `farther`.
+
+        Returns
+        -------
+        array of shape (constraints, facets)
+            Weights w satisfy a constraint if its row times w is positive.
+        """
+        shown = np.column_stack([self._find(constraints[name]) for name in TRIPLE])
+        own = np.arange(len(constraints))
         if not len(own):
             return np.empty((0, len(self.facets)))
         return Trials(CLOSER, shown, own, own, own, own).measured(self.facets, self.items).X[:, 0]
@@ -172,16 +242,7 @@ class Study:
         return read_trials(self.judgments, self.items.index).measured(self.facets, self.items)
 
     def answers(self) -> Trials:
-        """The trials as answers about three items: a ranking or some ratings give several."""
-        trials = self.trials()
-        return trials.kind.answers(trials)
-
-    def choices(self) -> Choices:
-        """The odd-one-out answers, for the logistic learner's three-way softmax."""
-        if kind_of(self.judgments) is not ODD_ONE_OUT:
-            raise ValueError("These judgments compare two distances; they name no odd one out.")
-        given = self.trials()
-        return Choices(given.X, given.votes, given.unit, given.row)
+        return self.trials().triplets()
 
     def _find(self, ids: ArrayLike) -> np.ndarray:
         wanted = pd.Index(ids)
@@ -189,3 +250,37 @@ class Study:
         if (positions < 0).any():
             raise ValueError(f"No item has the id {wanted[positions < 0].tolist()[0]!r}.")
         return positions
+
+
+def _tables(judgments: Any, layout: Mapping[str, Any] | None, dialect: Dialect) -> list[Table]:
+    """The judgments as tables, or none if they are an array of positions."""
+    if isinstance(judgments, list) and judgments and isinstance(judgments[0], Table):
+        return judgments
+    if judgments is None:
+        judgments = pd.DataFrame(columns=[*ITEMS, "odd"])
+    if not isinstance(judgments, pd.DataFrame | Table):
+        if layout is None:
+            return []
+        judgments = pd.DataFrame(judgments)
+    table = as_table(judgments, "judgments", dialect)
+    if layout is None:
+        return [table]
+    names = Layout.of(layout).columns
+    return [replace(with_header(table, names) if names else table, layout=layout)]
+
+
+def _by_position(judgments: Any, ids: pd.Index | None) -> Table:
+    """An array of (anchor, closer, farther) as a table. It holds positions in `ids`."""
+    triples = np.asarray(judgments)
+    if triples.ndim != 2 or triples.shape[1] != 3 or triples.dtype.kind not in "iu":
+        raise ValueError(
+            "judgments must be a data frame, or an integer array with the columns anchor, closer "
+            f"and farther; got shape {triples.shape} and type {triples.dtype}."
+        )
+    ids = pd.RangeIndex(triples.max(initial=0) + 1) if ids is None else ids
+    if (outside := np.argwhere((triples < 0) | (triples >= len(ids)))).size:
+        row, k = outside[0]
+        problem = f"is {triples[row, k]}, but positions of items run from 0 to {len(ids) - 1}."
+        raise ValueError(f"judgments, row {row}: {TRIPLE[k]} {problem}")
+    named = pd.DataFrame({name: ids[triples[:, k]] for k, name in enumerate(TRIPLE)})
+    return as_table(named, "judgments")

@@ -219,7 +219,7 @@ def test_codes_ties_catch_trials_and_the_commonest_fault():
     layout |= {"codes": {"a": "f", "b": ["j", "J"]}, "tie": "="}
     study = Study(FEATURES, given.drop(1), layout=layout)
     assert study.judgments.closer.tolist() == [2, 2, 1]
-    assert study.notes == ["judgments: 5 rows read, 3 kept, 2 skipped (1 tied, 1 in catch trials)."]
+    assert study.notes == ["judgments: 5 rows read, 3 kept, 2 skipped (1 in catch trials, 1 tied)."]
     turned = Study(FEATURES, given.drop(1), layout=layout | {"answer_is": "farther"}).judgments
     assert turned.closer.tolist() == [1, 1, 2] and turned.position.tolist() == [0, 0, 1]
     for codes, message in [({"c": "f"}, "codes has 'c'"), ({"a": 1, "b": 1}, "two options")]:

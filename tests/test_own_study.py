@@ -365,10 +365,10 @@ def test_a_query_after_an_edit_is_answered_from_the_edited_table(edit):
 
 
 def test_a_second_query_reads_only_itself_and_sees_new_weights(similarity, items, monkeypatch):
-    own, sizes, read = Similarity(similarity.facets, similarity.weights), [], Similarity._read
-    monkeypatch.setattr(Similarity, "_read", lambda s, t: sizes.append(len(t)) or read(s, t))
+    own, sizes, read = Similarity(similarity.facets, similarity.weights), [], Similarity.read
+    monkeypatch.setattr(Similarity, "read", lambda s, t: sizes.append(len(t)) or read(s, t))
     own.neighbours(items[:1], items)
     own.weights[:] = [0, 4, 0, 0]
     found = own.neighbours(items[1:2], items, k=3)
-    assert sizes == [1, len(items), 1]
+    assert sizes == [len(items), 1, 1]
     assert list(found.neighbour) == list((items.b - items.b.iloc[1]).abs().nsmallest(3).index)

@@ -97,7 +97,9 @@ def _names_first_column(names: pd.Series, cells: pd.DataFrame) -> bool:
 
 def _fits(column: pd.Series, names: pd.Series, share: float) -> bool:
     """Whether the column could be the ids that these names refer to."""
-    if not len(names) or isinstance(column.iloc[0], COLLECTIONS) or not column.is_unique:
+    if not len(names) or column.hasnans or isinstance(column.iloc[0], COLLECTIONS):
+        return False
+    if not column.is_unique:
         return False
     return bool((IdFinder(pd.Index(column)).positions(names) >= 0).mean() >= share)
 

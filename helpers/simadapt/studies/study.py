@@ -94,6 +94,8 @@ class Study:
         Whether `invalid = "skip"` was given. An item whose file is broken is then left out.
     absent_files : dict
         By id, the files that the items name but that are not there.
+    unreadable : dict
+        By id, why an item's file gave no features, so that the item was left out.
     unjoined_answers : list of str
         Files in answers/ that were not read, for want of answers/about.txt.
     source_rows : Index
@@ -156,7 +158,7 @@ class Study:
         settings.check_size("judgments x facets", size, settings.JUDGMENTS_TIMES_FACETS)
         self.facets = tuple(normalise(facet, self.items) for facet in chosen)
         self.name, self.skips_invalid = name, tables[0].layout.get("invalid") == "skip"
-        self.unjoined_answers = list[str]()
+        self.unjoined_answers, self.unreadable = list[str](), dict[Any, str]()
         self.notes = [str(note) for note in notes + judgment_notes]
         self.doubts = [str(note) for note in notes + judgment_notes if isinstance(note, Doubt)]
         for doubt in self.doubts:

@@ -2,8 +2,8 @@
 
 Means that are equal on paper can differ by rounding, so the comparison allows for that. The real
 signs and their mirror image always count, so the smallest p-value is 2 / 2ⁿ: 0.002 for ten tables,
-and 0.06 for five, which can therefore never reach 5%. For eight tests, Bonferroni's rule asks each
-for 0.05 / 8.
+and 0.06 for five, which can therefore never reach 5%. For nine tests, Bonferroni's rule asks each
+for 0.05 / 9.
 """
 
 from itertools import product

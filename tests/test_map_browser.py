@@ -31,7 +31,9 @@ def test_a_person_listens_searches_moves_tags_ranks_and_undoes(browser, address,
         tone = 0.3 * np.sin(np.arange(8000) * 0.03 * 1.15**k)
         tags = {"artist": HOSTILE, "title": "Seven"} if k == 7 else {}
         write_sound(album / f"{k}.{'flac' if tags else 'aiff'}", tone, 16_000, tags=tags)
-    notebook = nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, CELLS.split("\n\n"))])
+    notebook = nbformat.v4.new_notebook(
+        cells=[*map(nbformat.v4.new_code_cell, CELLS.split("\n\n"))]
+    )
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
     nbformat.write(notebook, folder / "map.ipynb")
 

@@ -22,6 +22,7 @@ from simadapt.studies.study import Study
 
 LANDMARKS = 128  # items from whose distances every item's coordinates are computed
 FEWEST, MOST = 4, 500  # actions that are learned from; of more than MOST, the latest
+ENOUGH = 30  # with fewer actions, a test is easily passed by luck, so the change is scaled down
 WEIGHT_EVIDENCE = 2.5  # the F ratio at which the weights start to move
 MOST_CHANGE = 0.8  # so every facet keeps at least a fifth of its weight
 GROUP_EVIDENCE = (2, 4)  # the z scores between which the classifier is phased in
@@ -124,6 +125,7 @@ class Taste:
                 coefficients = examples.T @ (inverse @ np.eye(codes.max() + 1)[codes])
                 size = np.sqrt(((points[coordinates.landmarks] @ coefficients) ** 2).sum(1).mean())
                 self._coefficients = (SHARPNESS * coefficients / size).astype(np.float32)
+                trust *= min(1, acted.sum() / ENOUGH) ** 2
                 self.strength = float(trust * GROUP_WEIGHT * len(self.weights))
         self.probabilities = self.classify(coordinates.points)
 
@@ -148,7 +150,7 @@ def cautious_weights(margins: np.ndarray, spread: np.ndarray, evidence: float) -
     noise = relative.var(axis=0, ddof=1).sum() / len(margins)
     if signal <= evidence * noise or not target.any():
         return equal
-    change = min(MOST_CHANGE, 1 - evidence * noise / signal)
+    change = min(MOST_CHANGE, 1 - evidence * noise / signal) * min(1, len(margins) / ENOUGH)
     return np.asarray((1 - change) * equal + change * target / target.mean())
 
 

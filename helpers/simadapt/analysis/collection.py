@@ -3,6 +3,7 @@
 import json
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from sklearn.manifold import TSNE
 
 from simadapt.analysis.adaptation import TINY, Action, Coordinates, Placements, Taste, in_force
 from simadapt.analysis.neighbours import CrossDistances
-from simadapt.analysis.similarity import Similarity
+from simadapt.analysis.similarity import Similarity, saved_document
 from simadapt.checks import require_whole
 from simadapt.files import require_writable, write_atomically
 from simadapt.reading.decoding import Unreadable, sound_tags
@@ -299,20 +300,10 @@ class Collection:
     def _read_log(self) -> list[dict[str, Any]]:
         if not self.state or not self.state.exists():
             return []
-        try:
-            document = json.loads(self.state.read_bytes())
-            if (document["format"], document["version"]) != (FORMAT, VERSION):
-                found = f"{document['format']!r}, version {document['version']!r}"
-                raise ValueError(f"it is {found}, and this reads {FORMAT!r}, version {VERSION}")
-            for entry in document["actions"]:
-                _tiers(entry), int(entry["number"]), entry["item"]
+        with saved_document(self.state, FORMAT, [VERSION]) as document:
+            for entry in document["actions"]:  # a damaged entry fails here, and nothing is written
+                _tiers(entry), entry["number"] + 0, entry["item"] + ""
             return list(document["actions"])
-        except (KeyError, TypeError, ValueError) as error:
-            cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
-            raise ValueError(
-                f"{self.state} cannot be read as a collection's actions: {cause}. It was left as "
-                "it is. Mend it, or give `state` another file."
-            ) from None
 
     def _refresh(self) -> None:
         """Take in what another open copy has done."""
@@ -337,8 +328,16 @@ class Collection:
 
     def _adapt(self, log: list[dict[str, Any]]) -> None:
         self._log, self._actions = log, in_force(self._resolved(log))
-        self._taste = Taste(self._coordinates, self._actions)
-        self._placements = Placements(self._actions, self._measure, len(self.ids))
+        for stale in ("_taste", "_placements"):  # learned on demand, so many actions cost one fit
+            vars(self).pop(stale, None)
+
+    @cached_property
+    def _taste(self) -> Taste:
+        return Taste(self._coordinates, self._actions)
+
+    @cached_property
+    def _placements(self) -> Placements:
+        return Placements(self._actions, self._measure, len(self.ids))
 
     def _measure(self, action: Action) -> tuple[np.ndarray, float]:
         """What `Placements` needs. An action's facet distances are computed only once."""

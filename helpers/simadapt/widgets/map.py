@@ -33,9 +33,9 @@ class MapPanel(anywidget.AnyWidget):
     _esm = Path(__file__).with_suffix(".js")
     _css = Path(__file__).with_suffix(".css")
     # Items travel as positions. Sounds travel in messages, which a saved notebook never holds.
-    items = traitlets.List[Any]().tag(sync=True)
-    points = traitlets.List[Any]().tag(sync=True)
-    view = traitlets.Dict[str, Any]().tag(sync=True)
+    items: Any = traitlets.List().tag(sync=True)
+    points: Any = traitlets.List().tag(sync=True)
+    view: Any = traitlets.Dict().tag(sync=True)
 
     def __init__(self, collection: Collection) -> None:
         super().__init__()

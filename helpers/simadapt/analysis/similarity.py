@@ -358,13 +358,11 @@ class Similarity:
 
     def _read_unknown(self, items: Any, ids: list[Any]) -> pd.DataFrame:
         """Read what is not a list of known ids, unless it can only be meant as one."""
-        if ids and not any(
-            Path(str(one)).expanduser().exists() or Path(str(one)).suffix for one in ids
-        ):
-            hint = (
-                "" if self.items is not None else " A saved Similarity finds ids only in `among`."
-            )
-            raise ValueError(f"Not every one of {some_of(ids)} is an item's id, or a file.{hint}")
+        known = () if self.items is None else self.items.index
+        paths = {one: Path(str(one)).expanduser() for one in ids if one not in known}
+        if unknown := [one for one, path in paths.items() if not (path.exists() or path.suffix)]:
+            hint = "" if len(known) else " A saved Similarity finds ids only in `among`."
+            raise ValueError(f"{unknown[0]!r} is neither an item's id nor a file.{hint}")
         return self.read(items)
 
     def _candidates(self, others: Any) -> Candidates:

@@ -45,6 +45,7 @@ class Extractor:
     libraries: Sequence[str] = ()  # those that decide the values; with none, nothing is cached
     # Whether a descriptor of an earlier version, given by number, still has the same values.
     unchanged: Callable[[str, str], bool] = lambda number, descriptor: False
+    variant: str = ""  # anything else that decides which descriptors there are
 
 
 class Extracted(NamedTuple):
@@ -115,7 +116,8 @@ def _through_cache(extractor: Extractor, inputs: list[Any]) -> list[Values | Unr
     libraries = provenance.note_extractor(
         f"{Path(extractor.name).name} {extractor.kind}", extractor.version, extractor.libraries
     )
-    folder = f"features/{digest(f'{extractor.kind} {extractor.version} {libraries}')[:16]}"
+    maker = f"{extractor.kind} {extractor.version} {libraries}{extractor.variant}"
+    folder = f"features/{digest(maker)[:16]}"
     found: list[Any] = []
     progress = progress_bar(f"Features of {extractor.kind}s", len(inputs))
     with progress if len(inputs) > BATCH else nullcontext() as bar:

@@ -87,6 +87,7 @@ def network_extractors(model: str, revision: str | None, scales: GreyScales) -> 
             partial(_descriptor, Path(model).name, kind),
             ("torch", "transformers", *LIBRARIES[kind]),
             lambda number, _: number == "1" and same,
+            pooled,
         )
         for kind in kinds
     ]
@@ -308,7 +309,7 @@ def _from_pretrained(model: str, revision: str, kind: str) -> tuple[Any, Any, li
         config = transformers.AutoConfig.from_pretrained(model, **options)
         config._attn_implementation = None  # a model could name code on the hub here too
         if config.model_type == "vit_mae":
-            config.mask_ratio = 0  # it would hide patches at random, as it does in training
+            config.mask_ratio = 0.0  # it would hide patches at random, as it does in training
         prepare = getattr(transformers, KINDS[kind][0]).from_pretrained(model, **options)
         # AutoModel would drop the projection from a single tower of CLIP or CLAP.
         named = [name for name in config.architectures or () if name.endswith("WithProjection")]
@@ -369,4 +370,5 @@ def _quietly() -> Iterator[None]:
 
 def _cause(error: BaseException) -> str:
     """The message on one line. The hub gives its reason only after the status and an id."""
-    return " ".join(str(error).split())[:800] or type(error).__name__
+    message = str(error).partition("Model type should be one of")[0]  # hundreds follow
+    return " ".join(message.split()) or type(error).__name__

@@ -386,6 +386,12 @@ def test_a_folder_of_pictures_before_and_after_its_first_answer(tmp_path):
         pd.testing.assert_frame_equal(load(tmp_path).media, study.media)
 
 
+def test_a_cameras_original_and_a_reports_figures_are_no_items(tmp_path):
+    write(tmp_path, dict.fromkeys(["a.heic", "a.jpg", "b.heic", "map.png"], ""))
+    write(tmp_path, {".simadapt-report.json": '{"map.png": "checksum"}'})
+    assert media_in(tmp_path).picture.to_dict() == {"a": "a.jpg", "b": "b.heic"}
+
+
 def test_a_withdrawn_picture_is_no_item(tmp_path):
     answers = ANSWER + "a,b,d,d,ann\n" * 20
     write(tmp_path, dict.fromkeys(["a.png", "b.png", "d.png"], DOT) | {"answers/ann.csv": answers})

@@ -23,6 +23,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from peak_memory import peak_memory_gb
 from scipy.special import softmax
 
 from simadapt.analysis.similarity import Similarity
@@ -30,7 +31,6 @@ from simadapt.course.experiment import store_table, stored_table
 from simadapt.report.analyse import analyse
 from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 from simadapt.studies.loading import load_study
-from simadapt.svml.memory import peak_memory_gb
 
 SIZES = [(10_000, 100_000), (100_000, 1_000_000)]  # items, rows of judgments
 NUMERIC, CATEGORICAL = 40, 10

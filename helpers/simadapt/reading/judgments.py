@@ -102,7 +102,7 @@ class Responses:
         self.faults = [([row for row, _ in table.ragged], m) for _, m in table.ragged[:1]]
         self.labels = pd.DataFrame({k: self._label(name) for k, name in layout.labels.items()})
         # The survey marks its catch trials. In other files they show an item twice.
-        marks = self._column("catch")
+        marks = self.column("catch")
         self.from_survey = bool(table.column("catch")) and {*marks} <= {"passed", "failed", None}
         self.is_catch = marks.notna().to_numpy() & self.from_survey
         self.failed = marks.eq("failed").to_numpy() & self.from_survey
@@ -131,7 +131,7 @@ class Responses:
             self.faults.append((self.table.rows[wrong].tolist(), message))
             self.kept &= ~wrong
 
-    def _column(self, name: str) -> pd.Series:
+    def column(self, name: str) -> pd.Series:
         """A column's labels, which are all None if there is no such column."""
         if header := self.table.column(name):
             return as_labels(self.table.cells[header])
@@ -188,10 +188,10 @@ class Responses:
         table, layout, places = self.table, self.layout, list[np.ndarray]()
         options, meanings = self.shown[:, bool(layout.anchor) :], self._meanings()
         if layout.tie != ():
-            self.set_aside(self._column(layout.answer[0]).isin(labels_of(layout.tie)), "tied")
+            self.set_aside(self.column(layout.answer[0]).isin(labels_of(layout.tie)), "tied")
         for name in layout.answer:
             if meanings:
-                place = self._column(name).map(meanings).to_numpy(dtype=float, na_value=-1)
+                place = self.column(name).map(meanings).to_numpy(dtype=float, na_value=-1)
                 named = place[:, None] == range(options.shape[1])
             else:
                 named = options == finder.positions(table.cells[name])[:, None]
@@ -225,7 +225,7 @@ class Responses:
 
     def _not_an_option(self, name: str, wrong: np.ndarray, finder: IdFinder) -> str:
         """What is wrong with these answers, and the setting that would decode them."""
-        layout, answers = self.layout, self._column(name)
+        layout, answers = self.layout, self.column(name)
         options = self.shown[np.argmax(wrong), bool(layout.anchor) :]
         offered = finder.ids[options[options >= 0]].tolist()
         if (first := layout.first_position) is not None:
@@ -338,7 +338,7 @@ class Responses:
             return {name: table.cells[name] for name in others} | extras
         unused = {fold(name): name for name in others if name != layout.subject}
         has_position = layout.anchor and len(layout.options) == 2 and "position" in unused
-        if has_position and {*(position := self._column("position"))} <= {"0", "1", None}:
+        if has_position and {*(position := self.column("position"))} <= {"0", "1", None}:
             extras[fold(unused.pop("position"))] = pd.to_numeric(position)
         known = ("catch", "seconds", "session", "trialtype") if self.from_survey else ()
         if names := [name for key, name in unused.items() if key not in known]:
@@ -455,10 +455,15 @@ def _name_subjects(parts: Sequence[Responses]) -> list[str]:
         notes += [f"{some_of(own)} are one {key}, unless `real` lists them." for own in merged]
         if key == "subject" and any(p.from_survey and p.table.column("session") for p in having):
             labels = _one_subject_a_session(labels, having, notes)
-        ends = np.cumsum([len(part.kept) for part in having])
-        for part, own in zip(having, np.split(labels.to_numpy(), ends[:-1]), strict=True):
+        for part, own in _by_part(labels, having):
             part.labels[key] = pd.Series(own, dtype=object)
     return notes
+
+
+def _by_part(values: pd.Series, parts: list[Responses]) -> Iterator[tuple[Responses, np.ndarray]]:
+    """Each table with its own share of the values, which have one for every row of all."""
+    ends = np.cumsum([len(part.kept) for part in parts])
+    return zip(parts, np.split(values.to_numpy(), ends[:-1]), strict=True)
 
 
 def _one_subject_a_session(names: pd.Series, parts: list[Responses], notes: list[str]) -> pd.Series:
@@ -466,16 +471,20 @@ def _one_subject_a_session(names: pd.Series, parts: list[Responses], notes: list
 
     Two people who typed one code become "ann" and "ann (2)".
     """
-    sessions = [p._column("session").where(np.full(len(p.kept), p.from_survey)) for p in parts]
-    seen: set[tuple[str, str]] = set()
-    for k in sorted(range(len(parts)), key=lambda k: -len(sessions[k])):
-        keys = pd.MultiIndex.from_arrays([sessions[k], parts[k]._column("trial")])
-        replaced = sessions[k].notna().to_numpy() & (keys.duplicated("last") | keys.isin(seen))
-        parts[k].set_aside(replaced, "sent again or taken back")
-        parts[k].is_catch &= ~replaced
-        seen |= set(keys)
-    people = pd.DataFrame({"name": names, "session": pd.concat(sessions, ignore_index=True)})
-    turn = people.groupby("name").session.transform(lambda own: pd.factorize(own)[0] + 1)
+    keys = [
+        pd.DataFrame({"session": part.column("session"), "trial": part.column("trial")})
+        if part.from_survey
+        else pd.DataFrame({"session": None, "trial": None}, range(len(part.kept)))
+        for part in parts
+    ]
+    rows = pd.concat([own.assign(size=len(own)) for own in keys], ignore_index=True)
+    # Of two files the longer is the later, since a file may be handed in early.
+    replaced = rows.sort_values("size", kind="stable").duplicated(["session", "trial"], "last")
+    replaced = replaced.sort_index() & rows.notna().all(axis=1)
+    for part, own in _by_part(replaced, parts):
+        part.set_aside(own, "sent again or taken back")
+        part.is_catch &= ~own
+    turn = rows.session.groupby(names).transform(lambda own: pd.factorize(own)[0] + 1)
     if len(shared := names[turn > 1].unique()):
         notes.append(f"Several people gave the codes {some_of(shared)}; they are numbered apart.")
     return names.mask(turn > 1, names + turn.map(" ({:.0f})".format))
@@ -604,7 +613,7 @@ def _leave_out_the_inattentive(parts: Sequence[Responses]) -> tuple[dict[Any, st
     """Set aside the answers of those who failed two catch trials or more, and over half."""
     rows = []
     for part in (part for part in parts if part.from_survey or part.is_catch.any()):
-        seconds = pd.to_numeric(part._column("seconds").str.replace(",", "."), errors="coerce")
+        seconds = pd.to_numeric(part.column("seconds").str.replace(",", "."), errors="coerce")
         fast = part.kept & part.from_survey & (seconds.to_numpy() < FASTEST_SECONDS)
         counts = {"catches": part.is_catch, "failed": part.failed & part.is_catch, "fast": fast}
         # The catch trials of a copy go with its answers.

@@ -4,13 +4,14 @@ import ast
 import doctest
 import re
 
+import networkx as nx
 import pytest
 
 import simadapt
 from simadapt.files import PACKAGE
 
 LAYERS = [
-    "likelihoods style checks provenance unpickling files fingerprints jobs",
+    "likelihoods style checks provenance unpickling files cache fingerprints jobs",
     "datasets",
     "reading",
     "features",
@@ -41,6 +42,21 @@ def imports():
 
 def test_imports_run_downwards():
     assert [found for found in imports() if LEVEL[found[1]] > LEVEL[found[0]]] == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    files = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path
+        for path in PACKAGE.rglob("*.py")
+    }
+    graph = nx.DiGraph()
+    for module, path in files.items():
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                for alias in node.names:
+                    names = f"{node.module}.{alias.name}", node.module, f"{node.module}.__init__"
+                    graph.add_edges_from([(module, name) for name in names if name in files][:1])
+    assert len(graph) > 50 and list(nx.simple_cycles(graph)) == []
 
 
 @pytest.mark.parametrize("folder", ["learners", "svml"])

@@ -309,7 +309,7 @@ def test_triplets_from_a_matrix_or_from_labels_are_too_consistent():
     )
     labels = from_labels(pd.Series(rng.integers(3, size=40)))
     for rows in (matrix, matrix.sample(frac=1, random_state=0), labels):
-        assert "item1,item2,dissimilarity" in too_consistent(Study(None, rows).answers())[0]
+        assert "item1,item2,dissimilarity" in too_consistent(Study(None, rows).trials())[0]
     assert Study(None, labels).trials().unit.max() == 39
     assert "too consistent" in make_report(Study(None, matrix)).summary
 

@@ -17,6 +17,7 @@ MOVED = {
     "learners.sparse_rows.SparseRows": "learners.augmented_lagrangian.SparseRows",
     "learners.warm_start.Start": "learners.qp_solver.Start",
     "similarity.Similarity": "analysis.similarity.Similarity",
+    "studies.distances.DistanceMatrix": "studies.facets.DistanceMatrix",
 }
 
 

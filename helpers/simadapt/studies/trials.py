@@ -5,7 +5,7 @@ answer is, how a model is scored on it and what must stay together in a fold. No
 which kind it has. The kinds are in `kinds`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self
@@ -245,18 +245,3 @@ class Trials:
         if self.subject is None:
             raise ValueError("These answers do not say which person gave each.")
         return dict(pd.Series(self.subject).groupby(self.subject).indices)
-
-    def by_person(self) -> Iterator[tuple[Any, np.ndarray]]:
-        """Each subject with their rows of X."""
-        return ((subject, self.X[own]) for subject, own in self.by_subject().items())
-
-    # The names that releases 0.1 and 0.2 gave to `fit` and `unit`.
-    teach = fit
-
-    @property
-    def triplet(self) -> np.ndarray:
-        return self.unit
-
-    @triplet.setter
-    def triplet(self, unit: np.ndarray) -> None:
-        self.unit = unit

@@ -16,7 +16,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from simadapt.studies.loading import load_study
-from simadapt.widgets.question_panel import DOUBLE_CLICK_SECONDS, NOT_LIVE
+from simadapt.widgets.panel import DOUBLE_CLICK_SECONDS, NOT_LIVE
 
 pytestmark = pytest.mark.slow
 
@@ -24,7 +24,7 @@ NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 ASKING, STUDY, SLIDERS = "21_asking_questions.ipynb", "19_running_a_study.ipynb", "sliders.ipynb"
 PATIENCE_SECONDS = 600
 EXPLORE = """import matplotlib.pyplot as plt
-from simadapt.widgets.sliders import explore
+from simadapt.plots.lessons import explore
 
 def draw(slope):
     print(f"drawn with {slope:g}")
@@ -165,7 +165,7 @@ def pictures(place):
     return place.get_by_role("img").evaluate_all("all => all.map(one => one.alt)")
 
 
-def test_answer_undo_adjust_and_restart_in_notebook_11(run, folder):
+def test_answer_undo_adjust_and_restart_in_notebook_21(run, folder):
     page = run(ASKING, panels=2)
     expect(page.get_by_role("button", name="Undo", exact=True)).to_have_count(2)
     shapes, said = panel(page, 0), []
@@ -193,14 +193,14 @@ def test_answer_undo_adjust_and_restart_in_notebook_11(run, folder):
     learned = neighbours.inner_html()
     percentage("size").fill("30%")
     percentage("size").press("Enter")
-    expect(shapes).to_contain_text("The adjusted weights")
+    expect(shapes).to_contain_text("Your adjusted weights")
     handle = sliders.filter(has_text="size").locator(".noUi-handle")
     expect(handle).to_have_attribute("aria-valuenow", "0.3")
     sliders.filter(has_text="form").locator(".noUi-handle").drag_to(percentage("form"))
     expect(percentage("form")).to_have_value("100%")
     expect(neighbours.get_by_text("0.00")).to_have_count(5)
     assert all("star" in name for name in pictures(neighbours))
-    press(shapes, "Reset the sliders", "The learned weights")
+    press(shapes, "Reset the sliders", "The weights learned")
     expect(neighbours).to_have_js_property("innerHTML", learned)
 
     shapes.get_by_label("Nearest to").select_option(label="hollow green circle 2")
@@ -277,6 +277,9 @@ def test_a_study_of_pictures_and_sounds_outlives_its_kernel(run, folder):
     pause(flowers)
     flowers.get_by_role("button", name="Finish").click()
     expect(flowers.get_by_role("button", name="Start")).to_be_visible()
+    flowers.get_by_label("Your name").fill("B")
+    flowers.get_by_label("Your name").blur()  # a half-typed name starts nothing
+    pause(flowers)
     flowers.get_by_label("Your name").fill("Bo")
     press(flowers, "Start", "Answers: 0 of")
     press(flowers, "This one", "Answers: 1 of")

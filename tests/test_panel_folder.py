@@ -6,25 +6,25 @@ import re
 import shutil
 import subprocess
 import sys
-import wave
 from concurrent.futures import ThreadPoolExecutor
 
 import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from media import write_sound
 from nbclient import NotebookClient
 from PIL import Image
+from scipy.io import wavfile
 
 from simadapt.analysis.similarity import Similarity
+from simadapt.cli import main
 from simadapt.collecting import answer_files as answer_file
 from simadapt.collecting import study_folder
-from simadapt.commands.main import main
 from simadapt.files import course_folder
 from simadapt.studies.built_in.shapes import load_shapes
 from simadapt.studies.loading import load_study, load_unanswered
-from simadapt.widgets import FolderInterview, Interview, StudyPanel, save
-from simadapt.widgets.panel import Panel
+from simadapt.widgets import FolderInterview, Panel, StudyPanel
 
 IDS = [f"{k:03}" for k in range(20)]
 
@@ -79,26 +79,16 @@ def test_a_folder_of_pictures_is_shown_and_each_answer_is_on_disk_at_once(pictur
     assert len(load_study(pictures).judgments) == 3
 
 
-def test_sounds_are_played_as_they_are_stored(tmp_path):
-    for k in range(3):
-        with wave.open(str(tmp_path / f"tone{k}.wav"), "wb") as sound:
-            sound.setparams((1, 1, 8000, 0, "NONE", ""))
-            sound.writeframes(bytes([k]) * 100)
+def test_sounds_are_converted_and_a_broken_one_is_refused_before_anyone_sits_down(tmp_path):
+    for k, suffix in enumerate(["aiff", "flac", "wav"], start=1):
+        write_sound(tmp_path / f"{k}.{suffix}", np.full(100, k / 4), 8000)
     panel = start(tmp_path, "Ann")
     for card, item in zip(panel.cards, panel.interview.question, strict=True):
-        assert "<audio" in card.value
-        assert embedded(card) == panel.interview.study.media.sound[item].read_bytes()
-
-
-def test_deep_pictures_keep_their_grey_and_broken_ones_are_named(tmp_path):
-    Image.fromarray(np.full((8, 8), 100 * 256, dtype=np.uint16)).save(tmp_path / "deep.png")
-    Image.new("RGB", (3000, 1500)).save(tmp_path / "large.jpg")
-    (tmp_path / "broken.png").write_text("not a picture", "utf-8")
-    panel = start(tmp_path, "Ann")
-    cards = dict(zip(panel.interview.question, panel.cards, strict=True))
-    assert Image.open(io.BytesIO(embedded(cards["deep"]))).getpixel((0, 0))[0] == 100
-    assert Image.open(io.BytesIO(embedded(cards["large"]))).size == (440, 220)
-    assert "broken.png cannot be read" in cards["broken"].value
+        assert "data:audio/wav" in card.value
+        assert wavfile.read(io.BytesIO(embedded(card)))[1].tolist() == [2**13 * int(item)] * 100
+    (tmp_path / "4.mp3").write_text("not a sound", "utf-8")
+    with pytest.raises(ValueError, match=r"4\.mp3 cannot be read"):
+        StudyPanel(tmp_path)
 
 
 @pytest.mark.parametrize("rule", ["random", "information gain"])
@@ -148,21 +138,25 @@ def test_two_people_share_every_fifth_question_in_orders_of_their_own(folder):
     assert panels[0].answer_buttons[0].disabled and "30 of 30" in panels[0].status.value
 
 
-def test_two_panels_under_one_name_lose_nothing(folder):
-    one, two = start(folder, "Ann"), start(folder, "ANN")
-    press(one, 3)
-    press(two, 2)
-    assert two.interview.answered == 5
+def test_a_question_that_another_kernel_has_answered_is_not_answered_again(folder):
+    panel, elsewhere = start(folder, "Ann"), FolderInterview(folder, "ANN")
+    press(panel, 3)
+    with pytest.raises(ValueError, match="already answered"):
+        elsewhere.answer(elsewhere.options[0])
+    assert elsewhere.answered == 3 and elsewhere.question == panel.interview.question
+    elsewhere.answer(elsewhere.options[0])
     before = stored(folder, "Ann")
-    one.undo_button.click()  # its own last answer, not the other panel's
+    panel.undo_button.click()  # its own last answer, not the other's
     assert stored(folder, "Ann").equals(before.drop(2).reset_index(drop=True))
-    assert one.interview.answered == 4
+    assert panel.interview.answered == 3
 
 
 WRITER = """import sys
 from pathlib import Path
 from simadapt.collecting.answer_files import Answer, AnswerFile
-file = AnswerFile(Path(sys.argv[1]), "Ann", anchored=False)
+import pandas as pd
+ids = pd.Index([*"abc", *map(str, range(60))])
+file = AnswerFile(Path(sys.argv[1]), "Ann", ids, anchored=False)
 print(flush=True), input()
 for k in range(60):
     file.add(Answer((sys.argv[2], str(k), "c"), 0))
@@ -235,7 +229,7 @@ def test_a_file_edited_in_a_spreadsheet_keeps_its_notes_and_a_strangers_is_left_
         FolderInterview(folder, "Bo")
 
 
-def test_the_weights_are_the_commands_until_someone_else_answers(folder, capsys):
+def test_the_weights_are_the_commands(folder, capsys):
     panel = start(folder, "Ann", feedback=True)
     for _ in range(15):
         a, b, c = panel.interview.question
@@ -244,10 +238,7 @@ def test_the_weights_are_the_commands_until_someone_else_answers(folder, capsys)
     assert main(["fit", str(folder)]) == 0
     fitted = pd.read_csv(io.StringIO(capsys.readouterr().out), index_col="facet").weight
     assert np.allclose(fitted, panel.interview.weights[fitted.index], atol=1e-3)
-    assert fitted.min() > 0.1 and "gives these shares too" in panel.origin.value
-    press(start(folder, "Bo"), 1)
-    press(panel, 1)
-    assert "will differ" in panel.origin.value
+    assert fitted.min() > 0.1
 
 
 def test_a_study_of_anchored_questions_gets_anchored_questions(folder):
@@ -268,20 +259,15 @@ def test_a_study_of_anchored_questions_gets_anchored_questions(folder):
     assert np.allclose(Similarity.fit(load_study(folder)).weights, again.weights)
 
 
-def test_answers_join_the_example_and_a_saved_interview(tmp_path):
-    interview = Interview(load_shapes())
-    interview.answer(interview.question[0])
+def test_answers_join_the_examples_own(tmp_path):
     example = shutil.copytree(course_folder() / "data/example", tmp_path / "example")
-    for folder in (save(interview, tmp_path / "saved"), example):
-        before = len(load_study(folder).judgments)
-        press(start(folder, "Ann", feedback=True), 2)
-        assert len(load_study(folder).judgments) == before + 2
+    before = len(load_study(example).judgments)
+    press(start(example, "Ann", feedback=True), 2)
+    assert len(load_study(example).judgments) == before + 2
 
 
-def test_a_saved_interview_takes_its_pictures_along(pictures, tmp_path_factory):
-    interview = Interview(load_unanswered(pictures))
-    interview.answer(interview.question[0])
-    copy = load_study(save(interview, tmp_path_factory.mktemp("elsewhere") / "saved"))
+def test_a_studys_folder_takes_its_pictures_along(pictures, tmp_path_factory):
+    copy = load_unanswered(study_folder(load_unanswered(pictures), tmp_path_factory.mktemp("copy")))
     assert copy.media.picture["007"].read_bytes() == (pictures / "007.png").read_bytes()
 
 
@@ -324,9 +310,9 @@ def test_ids_that_look_like_formulas_are_written_as_text_and_read_back(tmp_path)
     again = FolderInterview(tmp_path, "Ann")
     again.undo()
     assert again.answered == len(load_study(tmp_path).judgments) == 1
-    saved = save(again, tmp_path / "saved")
+    saved = study_folder(again.study, tmp_path / "saved")
     assert pd.read_csv(saved / "items.csv").id.str.startswith("'").all()
-    assert load_study(saved).items.index.tolist() == ["=1+1", "-3", "@a", "+b"]
+    assert load_unanswered(saved).items.index.tolist() == ["=1+1", "-3", "@a", "+b"]
 
 
 def test_the_panel_does_not_start_where_its_answers_would_not_be_read(folder):
@@ -356,8 +342,12 @@ def test_a_folder_of_ratings_or_rankings_is_sent_to_the_survey(folder, judgments
         StudyPanel(folder)
 
 
-def test_entering_a_name_starts(folder):
+def test_only_enter_or_start_begins_a_session(folder):
     desk = StudyPanel(folder)
+    assert str(folder / "answers") in desk.place.value
+    desk.subject.value = "An"  # the box has lost the focus
+    assert desk.panel is None
+    desk.subject._handle_custom_msg({"event": "submit"}, [])  # in a browser's order
     desk.subject.value = "Ann"
     assert desk.panel.interview.file.subject == "Ann"
 

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 from scipy.special import softmax
@@ -8,16 +7,9 @@ from simadapt.collecting.questions import (
     RULES,
     Questioner,
     answer_rows,
-    as_anchored_questions,
     as_questions,
     entropy,
     information_gain,
-)
-from simadapt.experiments.questions._race import (
-    learning_curve,
-    race_results,
-    recorded_trial,
-    simulated_trial,
 )
 from simadapt.learners.logistic import Logistic
 from simadapt.studies.built_in.shapes import load_shapes, random_triplets
@@ -34,7 +26,7 @@ def test_answer_rows_are_those_of_the_study():
     study = load_shapes()
     ids, odd = study.judgments[ITEMS].to_numpy(), study.judgments[VOTES].to_numpy().argmax(axis=1)
     rows = answer_rows(as_questions(study, ids), odd)
-    assert np.allclose(rows[:, ::-1], study.choices().X)  # an answer's two rows have no order
+    assert np.allclose(rows[:, ::-1], study.trials().X)  # an answer's two rows have no order
 
 
 def test_anchored_rows_are_those_of_the_study():
@@ -43,8 +35,8 @@ def test_anchored_rows_are_those_of_the_study():
     study = Study(shapes.items, triplets, shapes.facets)
     ids = shapes.items.index.to_numpy()[triplets]
     for shown, closer in [(ids, 0), (ids[:, [0, 2, 1]], 1)]:
-        rows = answer_rows(as_anchored_questions(study, shown), np.full(50, closer))
-        assert np.allclose(rows, study.answers().X)
+        rows = answer_rows(as_questions(study, shown, anchored=True), np.full(50, closer))
+        assert np.allclose(rows, study.trials().X)
 
 
 def test_entropy_matches_scipy(pool):
@@ -117,53 +109,3 @@ def test_bad_input_is_refused(pool):
             questioner.record(question, odd)
     with pytest.raises(ValueError, match="rule must be"):
         questioner.choose("cleverness")
-    with pytest.raises(ValueError, match="consistency"):
-        simulated_trial(12, 0.3, 0)
-
-
-@pytest.mark.parametrize("consistency", [0.7, 0.9])
-def test_the_listener_is_as_consistent_as_asked(consistency):
-    trial = simulated_trial(1, consistency, seed=0)  # one facet: the noise-free answer is known
-    share = np.mean(trial.odd == trial.pool[:, :, 0].argmin(axis=1))
-    assert share == pytest.approx(consistency, abs=0.04)
-    assert trial.accuracy(np.ones(1)) == 100
-
-
-def test_120_chosen_questions_match_200_random_ones():
-    trials = [simulated_trial(12, 0.9, seed) for seed in range(20)]
-    chosen = [learning_curve(t, "information gain", 120).accuracy.iloc[-1] for t in trials]
-    random = [learning_curve(t, "random", 200).accuracy.iloc[-1] for t in trials]
-    assert np.mean(chosen) >= np.mean(random)
-
-
-def test_a_recorded_pool_shares_no_triplet_with_the_test_and_follows_the_votes():
-    rng = np.random.default_rng(0)
-    triplets = random_triplets(200, 500, rng)
-    first = pd.DataFrame(triplets, columns=ITEMS).assign(votes1=6, votes2=0, votes3=0)
-    again = first.assign(votes1=0, votes2=2)
-    study = Study(pd.DataFrame({"x": rng.random(200)}), pd.concat([first, again]))
-    trial = recorded_trial(study, seed=0)
-
-    def fingerprints(rows):
-        return set(np.ptp(np.insert(rows, 0, 0, axis=1), axis=1).round(10).ravel())
-
-    assert len(trial.pool) == 400 and trial.test_votes.sum() == 100 * 8
-    shared = fingerprints(answer_rows(trial.pool, trial.odd)) & fingerprints(trial.test_rows)
-    assert len(shared) < 10  # different triplets can share their two telling items
-    assert np.mean(trial.odd == 0) == pytest.approx(0.75, abs=0.06)
-    with pytest.raises(ValueError, match="pool holds 400"):
-        learning_curve(trial, "random", 401)
-
-
-def test_race_results_on_known_curves():
-    means = {"random": [1, 2, 5], "entropy": [6, 4, 4], "information gain": [4, 7, 8]}
-    rows = [
-        ("data", rule, seed, questions, accuracy + seed, 0.0)
-        for rule, curve in means.items()
-        for questions, accuracy in zip([10, 120, 200], curve, strict=True)
-        for seed in range(3)
-    ]
-    columns = ["dataset", "rule", "seed", "questions", "accuracy", "test_to_train"]
-    results = race_results(pd.DataFrame(rows, columns=columns))
-    assert results.advantage.tolist() == [-3, -1, 2]
-    assert results.needed.fillna(-1).tolist() == [200, -1, 120]

@@ -1,8 +1,8 @@
 """Time the fit to all of THINGS, and the panel's response to a click with 500 answers stored.
 
 Times are on one thread. A click is timed from the button's handler to the last widget updated: the
-refit, the choice of the next question, the sliders, the neighbours and the explanation. It leaves
-out the trip to the browser. Run it on a quiet machine: wall_ms is what a reader waits.
+file, the refit, the next question, the sliders, the neighbours and the explanation. It leaves out
+the trip to the browser. Run it on a quiet machine: wall_ms is what a reader waits.
 """
 
 import time
@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from simadapt.collecting import study_folder
 from simadapt.course.experiment import store_table
 from simadapt.learners.logistic import Logistic
+from simadapt.likelihoods import simulate_choices
 from simadapt.studies.built_in.shapes import load_shapes
 from simadapt.studies.built_in.things import load_things
-from simadapt.widgets import FolderInterview, Interview, save
-from simadapt.widgets.panel import Panel
+from simadapt.widgets import FolderInterview, Panel
 
 FITS, STORED, CLICKS = 3, 500, 50
 
@@ -30,10 +31,10 @@ def timed(dataset, step, action):
 
 
 def fits(study):
-    X = study.choices().X
+    X = study.trials().X
     for _ in range(FITS):
         yield timed(study.name, "fit", lambda: Logistic().fit(X))
-        yield timed(study.name, "load and fit", lambda: Logistic().fit(load_things().choices().X))
+        yield timed(study.name, "load and fit", lambda: Logistic().fit(load_things().trials().X))
 
 
 def clicks(interview):
@@ -43,7 +44,7 @@ def clicks(interview):
 
     def odd():
         a, b, c = interview.question
-        return np.argmax(rng.gumbel(size=3) - study.distances([b, a, a], [c, c, b]) @ v)
+        return simulate_choices(study.distances([b, a, a], [c, c, b]) @ v, rng)
 
     while interview.answered < STORED:
         interview.answer(interview.question[odd()])
@@ -57,19 +58,16 @@ def clicks(interview):
 
 
 def clicks_into_a_folder(study):
-    """Each click also rewrites the subject's file."""
-    first = Interview(study)
-    first.answer(first.question[0])
     with TemporaryDirectory() as place:
-        folder = save(first, f"{place}/{study.name} in a folder")
+        folder = study_folder(study, f"{place}/{study.name}")
         yield from clicks(FolderInterview(folder, "listener", rule="information gain"))
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
         things, shapes = load_things(), load_shapes()
-        in_memory = [*clicks(Interview(things)), *clicks(Interview(shapes))]
-        times = pd.DataFrame([*fits(things), *in_memory, *clicks_into_a_folder(shapes)])
+        answers = [*clicks_into_a_folder(things), *clicks_into_a_folder(shapes)]
+        times = pd.DataFrame([*fits(things), *answers])
     table = times.groupby(["dataset", "step"], sort=False).agg(
         repeats=("wall_ms", "size"),
         median_wall_ms=("wall_ms", "median"),

@@ -1,35 +1,52 @@
-"""Where the panels keep answers: a study folder, in which each subject has answers/NAME.csv."""
+"""The folder that answers are collected into, and each subject's file in its answers/."""
 
+import csv
+import io
 import json
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
-import locket
 import numpy as np
 import pandas as pd
+from filelock import FileLock, Timeout
 
-from simadapt.collecting.display import WORD_COLUMNS, shape_picture
-from simadapt.files import _refuse_to_replace, staged_folder, to_csv, write_atomically
-from simadapt.reading import settings as limits
+from simadapt.collecting.display import WORD_COLUMNS
+from simadapt.files import as_text, refuse_to_replace, staged_folder, to_csv, write_atomically
+from simadapt.reading import settings
 from simadapt.reading.folder import PANEL_MARK
-from simadapt.reading.ids import IdFinder
+from simadapt.reading.items import IdFinder
+from simadapt.reading.layouts import ITEMS, TRIPLE
 from simadapt.reading.tables import read_table, tidy
 from simadapt.studies.built_in import shapes
-from simadapt.studies.constraints import ITEMS, TRIPLE
 from simadapt.studies.study import Study
 
-if TYPE_CHECKING:
-    from simadapt.collecting.interview import Interview
-
 ABOUT = "The panel wrote these answers. While this file is here, they join the study's own.\n"
-LONGEST_NAME, PATIENCE_SECONDS, SHAPE_PIXELS = 40, 10, 240
+LONGEST_NAME, PATIENCE_SECONDS = 40, 10
 # What some file system forbids, and the first letter of a name that Windows keeps for a device.
 UNSAFE = re.compile(r'[<>:"/\\|?*%]|^(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|$)).', re.IGNORECASE)
+
+Row = dict[str, Any]  # cells by column
+
+
+def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
+    """The file's cells as text, however it was saved, with any columns that its owner has added."""
+    return list(read_table(path, columns, max_rows=settings.JUDGMENTS).cells.to_dict("records"))
+
+
+def write_rows(path: Path, rows: Sequence[Mapping[str, Any]]) -> bytes:
+    """Replace the file, whole or not at all, and return its content. With no rows there is none."""
+    if not rows:
+        path.unlink(missing_ok=True)
+        return b""
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow(header := list(max(rows, key=len)))
+    writer.writerows([as_text(row.get(name, "")) for name in header] for row in rows)
+    write_atomically(path, content := text.getvalue().encode())
+    return content
 
 
 class Answer(NamedTuple):
@@ -38,157 +55,119 @@ class Answer(NamedTuple):
 
 
 class AnswerFile:
-    """Each change reads the file afresh, under a lock, so two panels may share it.
+    """A subject's answers in the panel. Each change is made under a lock, so panels may share it.
 
-    Given the study's `ids`, it leaves out of what it returns any answer about another item, which
-    must have been withdrawn. That answer stays in the file.
+    An answer about an item that is not among the `ids` stays in the file, but is not returned.
 
     Attributes
     ----------
     subject : str
         The name as the file spells it. Names that differ only in case are one subject.
+    path : Path
     """
 
-    def __init__(
-        self, folder: Path, subject: str, *, anchored: bool, ids: pd.Index | None = None
-    ) -> None:
-        self.subject, self._anchored = _checked(subject), anchored
-        self._finder = None if ids is None else IdFinder(ids)
-        stem = UNSAFE.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", self.subject)
-        self.path = folder / "answers" / f"{stem}.csv"
-        self._mark = folder / PANEL_MARK
-        self._columns = [*as_judgments([], anchored=anchored), "subject"]
+    def __init__(self, folder: Path, subject: str, ids: pd.Index, *, anchored: bool) -> None:
+        self.subject = name = " ".join(tidy(str(subject)).split())
+        # The first character keeps a name from being a hidden file, or a spreadsheet's formula.
+        if not (name[:1].isalnum() and name.isprintable() and len(name) <= LONGEST_NAME):
+            raise ValueError(
+                f"Give a name of at most {LONGEST_NAME} characters that starts with a letter or a "
+                f"digit; got {subject!r}."
+            )
+        stem = UNSAFE.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", name)
+        self.path, self._mark = folder / "answers" / f"{stem}.csv", folder / PANEL_MARK
+        self._anchored, self._finder = anchored, IdFinder(ids)
+        self._columns = [*TRIPLE, "position", "subject"] if anchored else [*ITEMS, "odd", "subject"]
+        self._content, self._rows, self._answers = b"", list[Row](), dict[int, Answer]()
 
     def read(self) -> list[Answer]:
-        return list(self._answers(self._table()).values())
+        """The answers in the order given. The file is parsed only if something else changed it."""
+        wanted = self.path.name.casefold()
+        found = (p for p in self.path.parent.glob("*.csv") if tidy(p.name).casefold() == wanted)
+        self.path = min(found, default=self.path)
+        if (content := self.path.read_bytes() if self.path.exists() else b"") != self._content:
+            rows = read_rows(self.path, self._columns) if content else []
+            names = {row.get("subject", "").casefold() for row in rows}
+            if rows and (names != {self.subject.casefold()} or set(self._columns) - set(rows[0])):
+                raise ValueError(
+                    f"answers/{self.path.name} is not a file of {self.subject}'s answers alone, "
+                    f"with the columns {','.join(self._columns)}. Move it, or give another name."
+                )
+            self.subject = rows[0]["subject"] if rows else self.subject
+            self._answers, self._rows, self._content = self._parse(rows), rows, content
+        return list(self._answers.values())
 
-    def add(self, answer: Answer) -> list[Answer]:
-        """Write one more answer, and return all that the file then holds."""
+    def add(self, answer: Answer) -> None:
+        """Write one more answer, unless another panel has answered its question meanwhile."""
+        shown, k = answer
+        cells = [shown[0], shown[1 + k], shown[2 - k], k] if self._anchored else [*shown, shown[k]]
+        row = dict(zip(self._columns[:4], map(str, cells), strict=True))
         with self._locked():
-            earlier = self._table()
-            row = as_judgments([answer], anchored=self._anchored).assign(subject=self.subject)
-            return self._write(pd.concat([earlier, row.astype(str)]))
+            if set(shown) in (set(earlier.shown) for earlier in self.read()):
+                raise ValueError("That question was already answered in another panel.")
+            self._write([*self._rows, row | {"subject": self.subject}])
 
-    def remove(self, answer: Answer) -> list[Answer]:
-        """Take out the last row with this answer, and return all that the file then holds."""
+    def remove(self, answer: Answer) -> None:
+        """Take out the last row with this answer."""
         with self._locked():
-            table = self._table()
-            rows = [row for row, stored in self._answers(table).items() if stored == answer]
-            return self._write(table.drop(table.index[rows[-1:]]))
+            self.read()
+            last = max((k for k, stored in self._answers.items() if stored == answer), default=-1)
+            self._write([row for k, row in enumerate(self._rows) if k != last])
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
         try:
             self.path.parent.mkdir(exist_ok=True)
-            with locket.lock_file(self.path.with_name(".lock"), timeout=PATIENCE_SECONDS):
-                # Without a study to go by, other files here might be those that it must not read.
-                safe = self._finder or not any(self.path.parent.glob("*.csv"))
-                if safe and not self._mark.exists():
+            with FileLock(self.path.with_name(".lock"), timeout=PATIENCE_SECONDS):
+                if not self._mark.exists():
                     write_atomically(self._mark, ABOUT)
                 yield
-        except (OSError, locket.LockError) as error:
-            cause = error.strerror if isinstance(error, OSError) else "another panel holds it"
+        except OSError as error:
+            cause = "another panel holds it" if isinstance(error, Timeout) else error.strerror
             raise ValueError(
                 f"answers/{self.path.name} cannot be written: {cause}. Nothing was changed."
             ) from None
 
-    def _table(self) -> pd.DataFrame:
-        """The file's cells as text, with any columns that its owner has added."""
-        wanted = self.path.name.casefold()
-        found = (p for p in self.path.parent.glob("*.csv") if tidy(p.name).casefold() == wanted)
-        self.path = min(found, default=self.path)
-        if not self.path.exists():
-            return pd.DataFrame(columns=self._columns)
-        cells = read_table(self.path, self._columns, max_rows=limits.JUDGMENTS).cells
-        names = set(cells.subject) if set(self._columns) <= set(cells) else set()
-        if len(names) != 1 or min(names).casefold() != self.subject.casefold():
-            raise ValueError(
-                f"answers/{self.path.name} is not a file of {self.subject}'s answers alone, with "
-                f"the columns {','.join(self._columns)}. Move it, or give another name."
-            )
-        self.subject = names.pop()
-        return cells
+    def _write(self, rows: list[Row]) -> None:
+        self._content = write_rows(self.path, rows)
+        self._rows, self._answers = rows, self._parse(rows)
 
-    def _answers(self, table: pd.DataFrame) -> dict[int, Answer]:
-        """By their places in the table."""
-        answers = {}
-        for row, (first, second, third, said) in enumerate(table[self._columns[:4]].to_numpy()):
-            options = ("0", "1") if self._anchored else (first, second, third)
+    def _parse(self, rows: Iterable[Row]) -> dict[int, Answer]:
+        """By their places among the rows."""
+        names, positions = [], []
+        for row in rows:
+            first, second, third, said = (row[name] for name in self._columns[:4])
+            options = ["0", "1"] if self._anchored else [first, second, third]
             if said not in options:
-                raise ValueError(
-                    f"answers/{self.path.name}: {self._columns[3]} is {said!r}, "
-                    f"which is not one of {list(options)}."
-                )
-            position = options.index(said)
-            if self._anchored and position:  # the closer one was shown second
-                second, third = third, second
-            answers[row] = Answer((first, second, third), position)
-        if self._finder is None:
-            return answers
-        names = pd.Series([name for shown, _ in answers.values() for name in shown], dtype=object)
-        places, ids = self._finder.positions(names).reshape(-1, 3), self._finder.ids.to_numpy()
-        return {
-            row: Answer(tuple(ids[places[row]]), answers[row].position)
-            for row in np.flatnonzero((places >= 0).all(axis=1)).tolist()
-        }
-
-    def _write(self, table: pd.DataFrame) -> list[Answer]:
-        answers = self._answers(table)
-        if len(table):
-            write_atomically(self.path, to_csv(table))
-        else:
-            self.path.unlink(missing_ok=True)
-        return list(answers.values())
-
-
-def _checked(subject: str) -> str:
-    """The first character keeps a name from being a hidden file, or a spreadsheet's formula."""
-    name = " ".join(tidy(str(subject)).split())
-    if not (name[:1].isalnum() and name.isprintable() and len(name) <= LONGEST_NAME):
-        raise ValueError(
-            f"Give a name of at most {LONGEST_NAME} characters that starts with a letter or a "
-            f"digit; got {subject!r}."
-        )
-    return name
-
-
-def as_judgments(answers: Sequence[Answer], *, anchored: bool) -> pd.DataFrame:
-    """item1, item2, item3 and odd; or anchor, closer, farther and the closer one's position."""
-    if anchored:
-        rows = [(shown[0], shown[1 + k], shown[2 - k], k) for shown, k in answers]
-        return pd.DataFrame(rows, columns=[*TRIPLE, "position"])
-    return pd.DataFrame([(*shown, shown[k]) for shown, k in answers], columns=[*ITEMS, "odd"])
+                raise ValueError(f"answers/{self.path.name}: {said!r} is not one of {options}.")
+            positions.append(options.index(said))
+            closer_came_second = self._anchored and said == "1"
+            names += [first, third, second] if closer_came_second else [first, second, third]
+        places = self._finder.positions(pd.Series(names, dtype=object)).reshape(-1, 3)
+        shown, known = self._finder.ids.to_numpy()[places].tolist(), (places >= 0).all(axis=1)
+        return {k: Answer(tuple(shown[k]), positions[k]) for k in np.flatnonzero(known).tolist()}
 
 
 def study_folder(study: Study, folder: str | Path) -> Path:
-    """A folder in which to answer about this study's items. It is written on the first call only.
+    """Write a study's items, facets and media as a folder to answer in, with no judgments.
 
-    It gets the items with their facets and media, and none of the study's judgments.
+    Parameters
+    ----------
+    study : Study
+    folder : str or Path
+        If it has an items.csv already, nothing is written.
+
+    Returns
+    -------
+    Path
+        The folder.
     """
     folder = Path(folder).expanduser()
     if not (folder / "items.csv").exists():
-        _refuse_to_replace(folder / name for name in ("facets.toml", "pictures", "sounds"))
+        refuse_to_replace(folder / name for name in ("facets.toml", "pictures", "sounds"))
         with staged_folder(folder) as draft:
             _write_items(study, draft)
     return folder
-
-
-def save(interview: "Interview", folder: str | Path) -> Path:
-    """Write an interview as a new study folder, with its answers in judgments.csv. Return it.
-
-    Nothing is ever replaced: if `folder` exists, the name becomes FOLDER-2, FOLDER-3 and so on.
-    """
-    wanted = Path(folder).expanduser()
-    if not interview.answered:
-        raise ValueError("There are no answers to save yet.")
-    if wanted.name in ("", ".."):
-        raise ValueError(f"Give a name for the new folder; got {str(folder)!r}.")
-    names = (wanted.with_name(f"{wanted.name}-{k}") if k > 1 else wanted for k in count(1))
-    free = next(name for name in names if not name.exists())
-    with staged_folder(free) as draft:
-        write_atomically(draft / "judgments.csv", to_csv(interview.judgments()))
-        _write_items(interview.study, draft)
-    return free
 
 
 def _write_items(study: Study, folder: Path) -> None:
@@ -212,6 +191,8 @@ def _write_items(study: Study, folder: Path) -> None:
 
 def _copy_media(study: Study, folder: Path) -> dict[str, pd.Series]:
     """Copy the pictures and sounds, and return the columns of items.csv that name the copies."""
+    if study.name == shapes.NAME and study.media.empty:  # they have no files yet
+        return {"picture": shapes.write_pictures(study.items, folder)}
     columns = {}
     for kind in study.media:
         (folder / f"{kind}s").mkdir()
@@ -220,11 +201,6 @@ def _copy_media(study: Study, folder: Path) -> dict[str, pd.Series]:
             copies[item] = f"{kind}s/{number}-{path.name}"  # two folders may hold the same name
             shutil.copyfile(path, folder / copies[item])
         columns[kind] = pd.Series(copies)
-    if study.name == shapes.NAME and not columns:  # they have no files yet
-        (folder / "pictures").mkdir()
-        columns["picture"] = "pictures/" + study.items.index.to_series() + ".png"
-        for item, name in columns["picture"].items():
-            shape_picture(study.items.loc[item], SHAPE_PIXELS).save(folder / name)
     return columns
 
 

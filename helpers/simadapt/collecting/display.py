@@ -1,23 +1,47 @@
-"""What stands for an item before a subject: its picture, its sound or its words."""
+"""What stands for an item before a subject: its picture, its sound or its words.
 
+The survey and the panel show converted copies, which every browser can take and which carry none
+of the originals' tags. The copies are cached, so a survey restarts quickly.
+"""
+
+import hashlib
+from io import BytesIO
 from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
 
+import av
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageDraw
 
-from simadapt.reading.media import read_picture
+from simadapt.files import cache_folder, write_atomically
+from simadapt.reading.decoding import (
+    GreyScales,
+    Unreadable,
+    grey_scales,
+    read_picture,
+    sound_blocks,
+)
 from simadapt.reading.tables import read_bytes
-from simadapt.studies.built_in import shapes
 from simadapt.studies.extracted import inputs_of
 from simadapt.studies.loading import find_folder, load_unanswered
 from simadapt.studies.study import Study
-from simadapt.style import BLACK, BLUE, GREEN, ORANGE
 
 WORD_COLUMNS = ("title", "text", "definition")
-LARGEST_FILE = 20_000_000  # bytes; it travels to the browser as it is
-PAINT = {"blue": BLUE, "orange": ORANGE, "green": GREEN, "black": BLACK}
-CORNERS = {"circle": 96, "triangle": 3, "square": 4, "star": 10}
+VERSION = 1  # of the conversions; the cache goes by it
+PIXELS, FLAT_COLOURS = 600, 1024
+LOSSLESS_SECONDS, LONGEST_SECONDS = 10, 600
+USUAL_RATES = (8_000, 11_025, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
+MOST_NAMED = 10  # broken files in one message
+
+
+class Stimulus(NamedTuple):
+    """An item as it is presented. Its words are shown only if it has no picture or sound."""
+
+    title: str
+    text: str
+    picture: Path | None = None
+    sound: Path | None = None
 
 
 def load_to_show(folder: str | Path) -> Study:
@@ -30,60 +54,77 @@ def load_to_show(folder: str | Path) -> Study:
 
 
 def label(study: Study, item: str) -> str:
-    return _cell(study, item, "title") or name(item)
+    """The item's title, or else its id."""
+    title = study.items.title.loc[item] if "title" in study.items else None
+    return str(item).replace("_", " ") if pd.isna(title) or title == "" else str(title)
 
 
-def name(item: object) -> str:
-    return str(item).replace("_", " ")
+def stimuli(study: Study) -> dict[str, Stimulus]:
+    """Every item's stimulus, by id. Raises a ValueError that names any broken files."""
+    scales = grey_scales(study.media.get("picture", []))
+    files = study.media.to_dict("index")
+    words = study.items.reindex(columns=list(WORD_COLUMNS)).astype(object)
+    found, faults = {}, []
+    for item, title, text, definition in words.where(words.notna(), "").astype(str).itertuples():
+        try:
+            own = files.get(item, {}).items()
+            copies = {k: _converted(path, k, scales) for k, path in own if isinstance(path, Path)}
+            heading = title if text else label(study, item)  # a text needs no id above it
+            found[item] = Stimulus(heading, text or definition, **copies)
+        except ValueError as error:
+            faults.append(str(error))
+    if faults:
+        listed = " ".join(faults[:MOST_NAMED])
+        raise ValueError(f"{listed} Replace or remove the files at fault ({len(faults)} in all).")
+    return found
 
 
-def words(study: Study, item: str) -> tuple[str, str]:
-    """A heading and a text. An item's own `text` needs no id above it."""
-    if text := _cell(study, item, "text"):
-        return _cell(study, item, "title"), text
-    return label(study, item), _cell(study, item, "definition")
+def checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
 
 
-def media_file(study: Study, item: str, kind: str) -> Path | None:
-    path = study.media[kind].get(item) if kind in study.media else None
-    return path if isinstance(path, Path) else None
+def _converted(path: Path, kind: str, scales: GreyScales) -> Path:
+    """The cached copy, whose name says nothing about the item."""
+    original = read_bytes(path)
+    key = checksum(original + ascii((kind, scales, VERSION)).encode())
+    folder = cache_folder() / "stimuli" / key
+    if not (copy := next(folder.glob(f"{key}.*"), None)):
+        data, suffix = _sound(path) if kind == "sound" else _picture(path, scales)
+        write_atomically(copy := folder / f"{key}.{suffix}", data)
+    return copy
 
 
-def picture(study: Study, item: str, pixels: int) -> Image.Image | Path | None:
-    """The item's picture, at most this large, if it has one. An SVG is left to the browser."""
-    if study.name == shapes.NAME and not media_file(study, item, "picture"):
-        return shape_picture(study.items.loc[item], pixels)
-    path = media_file(study, item, "picture")
-    if path is None or path.suffix.lower() == ".svg":
-        return path
-    if image := read_picture(path, pixels):
-        return image
-    raise ValueError(f"{path.name} cannot be read as a picture.")
+def _picture(path: Path, scales: GreyScales) -> tuple[bytes, str]:
+    """WebP, which is lossless for a drawing. An SVG is left to the browser."""
+    if path.suffix.lower() == ".svg":
+        try:
+            ElementTree.parse(path)
+        except ElementTree.ParseError:
+            raise Unreadable(path, "cannot be read as a picture") from None
+        return path.read_bytes(), "svg"
+    picture, file = read_picture(path, PIXELS, scales), BytesIO()
+    picture.save(file, "WEBP", lossless=bool(picture.getcolors(FLAT_COLOURS)), quality=90)
+    return file.getvalue(), "webp"
 
 
-def browser_bytes(path: Path) -> bytes:
-    """A sound or an SVG as it is stored, if a browser can take it."""
-    if path.suffix.lower() in (".aif", ".aiff"):
-        raise ValueError(f"Most browsers cannot play {path.name}. Save it as WAV.")
-    if len(data := read_bytes(path)) > LARGEST_FILE:
-        raise ValueError(f"{path.name} is over {LARGEST_FILE // 10**6} MB. Use a smaller file.")
-    return data
-
-
-def _cell(study: Study, item: str, column: str) -> str:
-    value = study.items[column].loc[item] if column in study.items else None
-    return "" if pd.isna(value) else str(value)
-
-
-def shape_picture(shape: pd.Series, pixels: int) -> Image.Image:
-    """A generated shape. Its caption names the colour, for those who cannot see it."""
-    side, corners, paint = 2 * pixels, CORNERS[shape.form], PAINT[shape.colour]
-    angles = 2 * np.pi * (np.arange(corners + 2) + (shape.form == "square") / 2) / corners
-    radii = np.resize([1, 0.45] if shape.form == "star" else [1], len(angles)) * shape["size"]
-    x, y = 0.5 + 0.38 * radii * np.sin(angles), 0.41 - 0.38 * radii * np.cos(angles)
-    outline = list(zip(side * x, side * y, strict=True))
-    pen = ImageDraw.Draw(image := Image.new("RGB", (side, side), "white"))
-    pen.polygon(outline, fill=paint if shape.fill == "solid" else "white")
-    pen.line(outline, paint, width=side // 36, joint="curve")
-    pen.text((side / 2, 0.95 * side), shape.colour, BLACK, anchor="ms", font_size=side // 7)
-    return image.reduce(2)  # which smooths the edges
+def _sound(path: Path) -> tuple[bytes, str]:
+    """16-bit WAV for a short sound, whose attack a lossy format would smear, and else MP3."""
+    blocks, seconds = [], 0.0
+    for block, rate in sound_blocks(path):
+        blocks.append(block if block.shape[1] <= 2 else block.mean(axis=1, keepdims=True))
+        if (seconds := seconds + len(block) / rate) > LONGEST_SECONDS:
+            raise Unreadable(path, f"is longer than {LONGEST_SECONDS // 60} minutes")
+    samples = np.nan_to_num(np.concatenate(blocks), copy=False)
+    samples /= max(1, samples.max(), -samples.min())  # floats may pass full scale, and would clip
+    layout = "mono" if samples.shape[1] == 1 else "stereo"
+    frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", layout)
+    frame.rate, frame.pts = rate, 0
+    if seconds <= LOSSLESS_SECONDS:
+        suffix, codec, rate = "wav", "pcm_s16le", rate if rate in USUAL_RATES else 48_000
+    else:
+        suffix, codec, rate = "mp3", "mp3", 44_100
+    with av.open(file := BytesIO(), "w", suffix) as container:
+        stream = container.add_stream(codec, rate, layout=layout, bit_rate=192_000)
+        assert isinstance(stream, av.AudioStream)
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    return file.getvalue(), suffix

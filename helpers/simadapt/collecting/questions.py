@@ -9,32 +9,55 @@ rows, the distances from the anchor to each option, and is treated alike.
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import entr, softmax
+from sklearn.base import clone
 
 from simadapt.checks import require_choice
 from simadapt.learners.base import to_valid
 from simadapt.learners.logistic import Logistic
 from simadapt.learners.measures import typical_size
-from simadapt.studies.constraints import remaining_distances
 from simadapt.studies.study import Study
 
 Rule = Literal["random", "entropy", "information gain"]
 RULES: tuple[Rule, ...] = ("random", "entropy", "information gain")
 
 
-def as_questions(study: Study, triplets: np.ndarray) -> np.ndarray:
-    """A questions x 3 x facets array, from a questions x 3 array of item ids."""
-    return remaining_distances(study.distances, triplets)
+def as_questions(study: Study, triplets: ArrayLike, *, anchored: bool = False) -> np.ndarray:
+    """Look up the facet distances that each question is about.
 
+    Parameters
+    ----------
+    study : Study
+    triplets : array of shape (questions, 3)
+        Item ids.
+    anchored : bool
+        Whether the first id is an anchor, and the other two are its options.
 
-def as_anchored_questions(study: Study, triplets: np.ndarray) -> np.ndarray:
-    """A questions x 2 x facets array, from rows of an anchor's id and its two options' ids."""
-    distances = study.distances(triplets[:, 0].repeat(2), triplets[:, 1:].ravel())
-    return distances.reshape(len(triplets), 2, -1)
+    Returns
+    -------
+    ndarray of shape (questions, answers, facets)
+        For each of 3 answers, or 2 if anchored, the distances of the pair that it calls closest.
+    """
+    ids = np.asarray(triplets, dtype=object)
+    left, right = ([0, 0], [1, 2]) if anchored else ([1, 0, 0], [2, 2, 1])
+    distances = study.distances(ids[:, left].ravel(), ids[:, right].ravel())
+    return distances.reshape(len(ids), len(left), len(study.facets))
 
 
 def answer_rows(questions: np.ndarray, odd: np.ndarray) -> np.ndarray:
-    """The logistic learner's X: for each answer, a constraint against each of its rivals."""
+    """Turn answers into the logistic learner's X: a constraint against each rival answer.
+
+    Parameters
+    ----------
+    questions : array of shape (questions, answers, facets)
+    odd : array of shape (questions,)
+        The position of the answer given to each question, from 0.
+
+    Returns
+    -------
+    ndarray of shape (questions, answers - 1, facets)
+    """
     each = np.arange(len(questions))[:, None]
     odd = np.asarray(odd)[:, None]
     options = questions.shape[1]
@@ -67,6 +90,13 @@ class Questioner:
     The learner is `Logistic`, with each facet's typical size measured once on the whole pool. On
     the answers alone, the penalty would depend on which questions a rule happened to choose.
     A pool with no facets can only be asked at random.
+
+    Parameters
+    ----------
+    pool : array of shape (questions, answers, facets)
+        As from `as_questions`.
+    regularisation : float
+        The logistic learner's λ, which is also the precision of the prior.
 
     Attributes
     ----------
@@ -121,7 +151,7 @@ class Questioner:
         """Forget the last answer, and return the position of its question."""
         if not self.answers:
             raise ValueError("There is no answer to undo.")
-        self._learned = 0
+        self._learner, self._learned = clone(self._learner), 0
         return self.answers.popitem()[0]
 
     def _belief(self) -> tuple[np.ndarray, np.ndarray]:
@@ -131,7 +161,6 @@ class Questioner:
             return np.zeros(facets), self._learner.regularisation * np.eye(facets)
         if fresh := list(self.answers.items())[self._learned :]:
             asked, odd = np.array(fresh).T
-            learn = self._learner.partial_fit if self._learned else self._learner.fit
-            learn(answer_rows(self._pool[asked], odd))
+            self._learner.partial_fit(answer_rows(self._pool[asked], odd))
             self._learned = len(self.answers)
         return self._learner.coef_, self._learner.hessian_

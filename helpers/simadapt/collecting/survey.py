@@ -1,31 +1,29 @@
-"""A static site on which anyone can answer a study's questions (docs/running-a-study.md).
+"""A site on which anyone can answer a study's questions (docs/running-a-study.md).
 
-The page and its script are copied from site/. What is particular to the study goes into study.js,
-and into media/, whose files are named by their checksums.
+The page and its script come from site/. What is particular to the study goes into study.js, and
+into media/, whose files are named by checksums.
 """
 
-import hashlib
 import json
 import re
-from io import BytesIO
 from math import ceil, comb
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import pandas as pd
-from PIL import Image
 
 from simadapt.checks import check_number
-from simadapt.collecting.display import browser_bytes, load_to_show, media_file, picture, words
-from simadapt.files import _replaceable, _write_folder
+from simadapt.collecting.display import checksum, load_to_show, stimuli
+from simadapt.files import _write_folder
 from simadapt.reading.layouts import choice_columns, option_columns
+from simadapt.reading.tables import decode, read_bytes
 from simadapt.studies.loading import find_folder
 from simadapt.studies.study import Study
 
 SITE, MANIFEST = Path(__file__).with_name("site"), ".simadapt-survey.json"
-PIXELS, FLAT_COLOURS = 600, 1024
 MOST_QUESTIONS, MOST_OPTIONS, QUESTIONS_PER_CATCH = 2000, 12, 20
+DATAPIPE = "https://pipe.jspsych.org/api/data/"
 
 
 class Task(NamedTuple):
@@ -74,50 +72,117 @@ class Task(NamedTuple):
         return comb(items, self.options) * (items - self.options if self.kind == "choice" else 1)
 
 
+class Site:
+    """A survey's files, to be written or served. The options are those of `write_survey`.
+
+    Attributes
+    ----------
+    settings : dict
+        What study.js tells the page.
+    summary : str
+        What the survey asks, in a line.
+    """
+
+    def __init__(
+        self,
+        folder: str | Path,
+        *,
+        ask: str | None = None,
+        questions: int = 60,
+        catch: int | None = None,
+        instructions: str | Path | None = None,
+        page: str | Path | None = None,
+        finish: str | None = None,
+        seed: int = 0,
+    ) -> None:
+        check_number("--questions", questions, 1, MOST_QUESTIONS, whole=True)
+        check_number("--catch", catch, 0, MOST_QUESTIONS, whole=True, optional=True)
+        _check_address("--finish", finish, relative=False)
+        self._files: dict[str, str | bytes | Path] = {p.name: p for p in SITE.glob("[!.]*")}
+        if page:
+            self._files["index.html"] = _read_text(Path(page))
+        if isinstance(instructions, Path):
+            instructions = _read_text(instructions)
+        self.folder = find_folder(folder).resolve()
+        study = load_to_show(self.folder)
+        self.task = task = _task(study, None if ask is None else Task.parse(ask))
+        questions = min(questions, task.count(len(study.items)))
+        catch = ceil(questions / QUESTIONS_PER_CATCH) if catch is None else catch
+        self.settings = task._asdict() | {
+            "columns": [*task.columns, "subject", "trial", "seconds", "catch", "session"],
+            "questions": questions,
+            "catch": catch,
+            "instructions": instructions,
+            "finish": finish,
+            "seed": seed,
+            # Browsers keep answers under this key, so a site that is written again finds them.
+            "key": checksum(ascii((str(self.folder), str(task), seed)).encode()),
+            "items": self._items(study),
+        }
+        self.summary = (
+            f"{len(study.items):,} items; task: {task}; questions: {questions}; "
+            f"catch trials: {catch}."
+        )
+
+    def files(self, **delivery: Any) -> dict[str, str | bytes | Path]:
+        """By name, each file's content or source. `delivery` tells the page where answers go."""
+        return self._files | {"study.js": f"const STUDY = {json.dumps(self.settings | delivery)};"}
+
+    def _items(self, study: Study) -> list[dict[str, str]]:
+        """Each item's entry in study.js. Its picture and sound join the site's files."""
+        entries = []
+        for item, (title, text, picture, sound) in stimuli(study).items():
+            paths = {"picture": picture, "sound": sound}
+            media = {kind: f"media/{path.name}" for kind, path in paths.items() if path}
+            self._files |= {media[kind]: path for kind, path in paths.items() if path}
+            if not media and not study.media.empty:
+                raise ValueError(f"The item {item!r} has no picture or sound. Add one, or drop it.")
+            entries.append({"id": str(item)} | (media or {"title": title, "text": text}))
+        return entries
+
+
 def write_survey(
     folder: str | Path,
     out: str | Path,
     *,
-    ask: str | None = None,
-    questions: int = 60,
-    catch: int | None = None,
-    instructions: str | None = None,
     post: str | None = None,
-    finish: str | None = None,
-    seed: int = 0,
+    datapipe: str | None = None,
+    **options: Any,
 ) -> str:
-    """Write the site for a study folder, and say what it asks. The options are the command's."""
-    check_number("--questions", questions, 1, MOST_QUESTIONS, whole=True)
-    check_number("--catch", catch, 0, MOST_QUESTIONS, whole=True, optional=True)
-    _check_address("--post", post, relative=True)
-    _check_address("--finish", finish, relative=False)
-    asked = None if ask is None else Task.parse(ask)
-    folder, out = find_folder(folder).resolve(), Path(out).expanduser()
-    if folder.is_relative_to(out.resolve()):
-        raise ValueError(f"--out {out} would publish the study's own files. Give it a new folder.")
-    files: dict[str, str | bytes | Path] = {path.name: path for path in SITE.glob("[!.]*")}
-    _replaceable(out, [*files, "study.js"], MANIFEST)
+    """Write a survey as a static site, as `simadapt survey FOLDER --out DIR` does.
 
-    study = load_to_show(folder)
-    task = _task(study, asked)
-    questions = min(questions, task.count(len(study.items)))
-    catch = ceil(questions / QUESTIONS_PER_CATCH) if catch is None else catch
-    settings = task._asdict() | {
-        "columns": task.columns,
-        "questions": questions,
-        "catch": catch,
-        "instructions": instructions,
-        "post": post,
-        "finish": finish,
-        "seed": seed,
-        # Browsers keep answers under this key, so a site that is written again still finds them.
-        "key": _checksum(ascii((str(folder), str(task), seed)).encode()),
-        "items": [_item(study, item, files) for item in study.items.index],
-    }
-    _write_folder(out, files | {"study.js": f"const STUDY = {json.dumps(settings)};\n"}, MANIFEST)
-    return (
-        f"{len(study.items):,} items; task: {task}; questions: {questions}; catch trials: {catch}."
-    )
+    Parameters
+    ----------
+    folder : str or Path
+        A study folder. It needs no judgments.
+    out : str or Path
+        The folder to put on a web host.
+    post : str, optional
+        The address that each participant's CSV is sent to.
+    datapipe : str, optional
+        The id of a DataPipe experiment to send it to. `post` then replaces DataPipe's address.
+    **options
+        The command's `ask`, `questions`, `catch`, `page`, `finish` and `seed`; and `instructions`,
+        as the text itself or as a Path.
+
+    Returns
+    -------
+    str
+        What the survey asks, in a line.
+    """
+    _check_address("--post", post, relative=True)
+    if datapipe is not None and not re.fullmatch(r"[\w-]+", datapipe):
+        raise ValueError(f"--datapipe takes the experiment's id alone; got {datapipe!r}.")
+    out = Path(out).expanduser()
+    if find_folder(folder).resolve().is_relative_to(out.resolve()):
+        raise ValueError(f"--out {out} would publish the study's own files. Give it a new folder.")
+    site = Site(folder, **options)
+    _write_folder(out, site.files(post=post or datapipe and DATAPIPE, datapipe=datapipe), MANIFEST)
+    return site.summary
+
+
+def _read_text(path: Path) -> str:
+    return "\n".join(decode(read_bytes(path.expanduser()), path.name)[0].splitlines())
 
 
 def _check_address(option: str, address: str | None, *, relative: bool) -> None:
@@ -144,42 +209,3 @@ def _task(study: Study, asked: Task | None) -> Task:
             f"A question needs {needed} items, but {study.name} has {len(study.items)}."
         )
     return task
-
-
-def _item(study: Study, item: str, files: dict[str, str | bytes | Path]) -> dict[str, str]:
-    """The item's entry in study.js. Its picture and sound are added to `files`."""
-    entry = {}
-    for kind, shown in {
-        "picture": picture(study, item, PIXELS),
-        "sound": media_file(study, item, "sound"),
-    }.items():
-        if isinstance(shown, Path):
-            data, suffix = browser_bytes(shown), shown.suffix.lower()
-        elif shown:
-            data, suffix = _webp(shown), ".webp"
-        else:
-            continue
-        entry[kind] = f"media/{_checksum(data)}{suffix}"
-        files[entry[kind]] = data
-    if not entry and not study.media.empty:
-        raise ValueError(f"The item {item!r} has no picture or sound. Add one, or take it out.")
-    return {"id": str(item)} | (
-        entry or dict(zip(("title", "text"), words(study, item), strict=True))
-    )
-
-
-def _webp(image: Image.Image) -> bytes:
-    """The pixels and their colour profile, and no other metadata. A drawing loses nothing."""
-    profile = image.info.get("icc_profile") or b""
-    image.save(
-        data := BytesIO(),
-        "WEBP",
-        lossless=bool(image.getcolors(FLAT_COLOURS)),
-        quality=90,
-        icc_profile=profile if profile[16:20] == b"RGB " else b"",  # grey and CMYK were converted
-    )
-    return data.getvalue()
-
-
-def _checksum(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]

@@ -1,7 +1,6 @@
-"""Asking a person: an interview, its live panel and a still of it; and figures with sliders."""
+"""Live panels for JupyterLab."""
 
-from simadapt.collecting.answer_files import save
-from simadapt.collecting.interview import FolderInterview, Interview
-from simadapt.widgets.panel import StudyPanel
+from simadapt.collecting.interview import FolderInterview
+from simadapt.widgets.panel import Panel, StudyPanel
 
-__all__ = ["FolderInterview", "Interview", "StudyPanel", "save"]
+__all__ = ["FolderInterview", "Panel", "StudyPanel"]

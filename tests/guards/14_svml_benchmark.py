@@ -17,7 +17,8 @@ packaged = corrected_t(differences, 1 / 4)
 assert np.allclose(corrected, [packaged.low, packaged.high])
 
 # %% after speed
-for other, significant in ("SVM 5-fold", []), ("SVML no steps", ["phoneme"]):
+expected = {"SVM 5-fold": [], "tuned trees": ["red-wine"], "SVML no steps": ["phoneme"]}
+for other, significant in expected.items():
     excess = ten_splits["SVML full"] - ten_splits[other]
     low, high = np.array([interval(excess[table], 1 / 4) for table in speed.index]).T
     assert list(speed.index[(high < 0) | (low > 0)]) == significant

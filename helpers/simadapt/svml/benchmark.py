@@ -21,44 +21,42 @@ from simadapt.studies import read_labelled
 
 TEST_SHARE = 0.2
 RARE_SHARE = 0.05  # with a class this rare, ignoring it would look excellent by the plain error
-MOST_ROWS = 2500  # leaves 2,000 training rows, on which a grid search takes seconds
 FEWEST_ROWS, FEWEST_IN_A_CLASS = 60, 10  # for five folds, and for 31 neighbours
 METRIC_ROWS = 2000  # NCA and LMNN visit every pair of rows at every step
 
 
-def load_problem(dataset: str, label: str = "") -> LabelledData:
+def load_problem(dataset: str, label: str = "", max_rows: int = 2500) -> LabelledData:
     """Load a two-class table at a size that suits a lesson.
 
     Parameters
     ----------
     dataset : a name that `load_labelled` knows, or the path of a CSV or Excel file.
     label : the file's column of classes; by default its last. The commonest class becomes -1.
+    max_rows : a longer table is sampled, with a notice. The default leaves 2,000 training rows.
 
     Returns
     -------
-    The name, the features (n, p), and labels of -1 and +1 (n,). A long table is sampled, with a
-    notice. The UCI sets stay whole, as in the stored runs.
+    The name, the features (n, p), and labels of -1 and +1 (n,).
     """
-    if dataset in ("auto", *UCI_SETS, *BUNDLED_SETS):
-        return load_labelled(dataset)
-    if dataset in MORE_SETS:
+    if dataset in ("auto", *UCI_SETS, *MORE_SETS, *BUNDLED_SETS):
         name, features, labels = load_labelled(dataset)
     else:
         table, classes = read_labelled(dataset, label)
         name, commonest = Path(dataset).name, classes.mode().iloc[0]
         print(f"{name}: -1 is {classes.name} = {commonest}, and +1 is any other class.")
         features, labels = table.to_numpy(dtype=float), np.where(classes == commonest, -1, 1)
-    if len(labels) > MOST_ROWS:
-        print(f"{name}: using a stratified sample of {MOST_ROWS:,} of its {len(labels):,} rows.")
+    if len(labels) > max_rows:
+        print(f"{name}: using a stratified sample of {max_rows:,} of its {len(labels):,} rows.")
         features, labels = resample(
-            features, labels, replace=False, n_samples=MOST_ROWS, stratify=labels, random_state=0
+            features, labels, replace=False, n_samples=max_rows, stratify=labels, random_state=0
         )
     smaller = min(np.sum(labels > 0), np.sum(labels < 0))
     if len(labels) < FEWEST_ROWS or smaller < FEWEST_IN_A_CLASS or features.shape[1] < 2:
         raise ValueError(
             f"{name} is too small to compare classifiers on. That takes 2 features and "
             f"{FEWEST_ROWS} rows, {FEWEST_IN_A_CLASS} of them in each class; it gives "
-            f"{features.shape[1]}, {len(labels)} and {smaller}. Does `label` name the classes?"
+            f"{features.shape[1]}, {len(labels)} and {smaller}. "
+            "Does `label` name the classes, and is `max_rows` large enough?"
         )
     return LabelledData(name, features, labels)
 

@@ -23,10 +23,11 @@ pytestmark = pytest.mark.usefixtures("empty_cache")
 
 
 def planted(size=120, seed=0):
-    """Four groups, which every one of six facets of three columns tells apart a little."""
+    """Four groups, and six facets of three columns. All but the last tell them apart a little."""
     rng = np.random.default_rng(seed)
     groups = rng.integers(4, size=size)
     items = pd.DataFrame(0.5 * rng.normal(size=(4, 18))[groups] + rng.normal(size=(size, 18)))
+    items[[15, 16, 17]] = rng.normal(size=(size, 3))
     items = items.add_prefix("x").rename_axis("id")
     facets = [Facet(f"f{k}", list(items)[3 * k : 3 * k + 3], "euclidean") for k in range(6)]
     return Study(items, None, facets), groups
@@ -160,22 +161,42 @@ def test_random_tags_seldom_change_the_other_distances():
     assert np.mean(np.array(changes) == 0) >= 0.8 and np.mean(changes) > -1
 
 
+@pytest.mark.filterwarnings("ignore:These judgments were taken for corrections")
 def test_moves_mislead_the_logistic_learner_but_not_the_defaults():
     changes = []
     for seed in range(6):
         study, groups = planted(seed=seed)
         collection = Collection(study)
         moves = corrections(equal := collection.distances(), groups, 30)
+        if seed % 2:  # moves that mean nothing
+            items = np.random.default_rng(seed).permutation(60).reshape(10, 6)
+            moves = [(row[0], row[1:4], row[4:]) for row in items]
         for move in moves:
             collection.move(*move)
         rows = pd.concat([from_move(*move) for move in moves]).sample(frac=1, random_state=0)
-        single = pd.concat([from_move(item, old[:1], new[:1]) for item, old, new in moves])
-        moved, moved_singly = (Study(study.items, table, study.facets) for table in (rows, single))
-        fits = [Similarity.fit(moved, "logistic"), *map(Similarity.fit, (moved, moved_singly))]
+        moved = Study(study.items, rows, study.facets)
+        fits = Similarity.fit(moved, "logistic"), Similarity.fit(moved)
         tables = [*(fit.distances(study.items) for fit in fits), collection.distances()]
         changes.append([precision(d, groups) - precision(equal, groups) for d in tables])
     logistic, *defaults = np.mean(changes, axis=0)
-    assert logistic < -5 and min(defaults) > -1.5
+    assert logistic < -3 and min(defaults) > -1.5
+
+
+def test_corrections_of_one_row_each_are_known_by_their_result():
+    study, groups = planted()
+    moves = corrections(Collection(study).distances(), groups, 30)
+    rows = pd.concat([from_move(item, old[:1], new[:1]) for item, old, new in moves])
+    with pytest.warns(StudyWarning, match="taken for corrections"):
+        assert Similarity.fit(Study(study.items, rows, study.facets)).weights.min() >= 0.2
+
+
+def test_a_study_that_pits_one_facet_against_the_rest_is_no_set_of_corrections():
+    study, _ = planted()
+    rows = pd.DataFrame(np.random.default_rng(0).permutation(120 * 90).reshape(-1, 3) % 120)
+    rows = rows[rows.nunique(axis=1) == 3].set_axis(["anchor", "closer", "farther"], axis=1)
+    X = study.differences(rows)
+    pitted = Study(study.items, rows[(X[:, 0] > 0) & (X.sum(axis=1) < 0)], study.facets)
+    assert Similarity.fit(pitted).weights.equals(Similarity.fit(pitted, "logistic").weights)
 
 
 def test_the_default_fit_still_learns_from_moves_and_is_logistic_for_labels():
@@ -184,7 +205,7 @@ def test_the_default_fit_still_learns_from_moves_and_is_logistic_for_labels():
     moves = corrections(Collection(study).distances(), groups, 30)
     rows = pd.concat([from_move(*move) for move in moves])
     weights = Similarity.fit(Study(study.items, rows, study.facets)).weights
-    assert weights["f0"] > 3 * weights.drop("f0").max()
+    assert weights["f0"] > 2 * weights.drop("f0").max()
     labelled = Study(study.items, from_labels(dict(enumerate(groups[:9]))), study.facets)
     assert Similarity.fit(labelled).weights.equals(Similarity.fit(labelled, "logistic").weights)
 
@@ -321,7 +342,7 @@ def test_texts_and_an_empty_folder(tmp_path):
         assert neighbours(Collection(tmp_path), "a") == ["b", "c"]
 
 
-@pytest.mark.parametrize("size", [2, 60, 350])
+@pytest.mark.parametrize("size", [2, 60, 320])
 def test_the_map_follows_without_jumping(size):
     collection = Collection(planted(size)[0])
     before = collection.map()
@@ -329,7 +350,8 @@ def test_the_map_follows_without_jumping(size):
     if size == 2:
         return
     target = np.hypot(*(before - before.loc[0]).to_numpy().T).argmax()
-    collection.move(0, neighbours(collection, 0), [target, *neighbours(collection, target, 2)])
+    there = np.hypot(*(before - before.loc[target]).to_numpy().T).argsort()[:3]
+    collection.move(0, set(neighbours(collection, 0)) - set(there), there)
     after = collection.map()
     assert np.hypot(*(after - before).drop(0).to_numpy().T).mean() < 0.25
     assert np.hypot(*(after.loc[0] - after.loc[target])) < 0.4

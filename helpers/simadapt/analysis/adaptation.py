@@ -17,6 +17,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from simadapt.analysis.neighbours import CrossDistances
+from simadapt.reading.notes import warn
 from simadapt.studies.constraints import TRIPLE
 from simadapt.studies.study import Study
 
@@ -106,7 +107,9 @@ class Taste:
     def __init__(self, coordinates: Coordinates, actions: Sequence[Action]) -> None:
         actions = actions[-MOST:]
         margins = _margins(coordinates, actions)
-        self.weights = cautious_weights(margins, coordinates.spread, WEIGHT_EVIDENCE)
+        # A pair of tagged items enters the margins of both, which doubles the variance of the mean.
+        twice = sum(action.kind == "tag" for action in actions) / max(len(actions), 1)
+        self.weights = cautious_weights(margins, coordinates.spread, WEIGHT_EVIDENCE * (1 + twice))
         points = coordinates.points.reshape(len(coordinates.points), -1)
         self.strength, self._coefficients = 0.0, np.zeros((points.shape[1], 1), np.float32)
 
@@ -160,7 +163,7 @@ def weights_after_moves(study: Study) -> np.ndarray | None:
     People correct only what is misplaced, so an ordinary fit to their corrections takes all weight
     from the facets that already work. Rows from `from_move` are known by their form: every closer
     item of an anchor is paired with every farther one. Other corrections are known by their
-    result: equal weights get clearly fewer than half of them right.
+    result: equal weights get clearly fewer than half of them right, and no facet clearly more.
     """
     if not set(TRIPLE) <= set(study.judgments) or study.judgments.empty:
         return None
@@ -170,16 +173,26 @@ def weights_after_moves(study: Study) -> np.ndarray | None:
     complete = (sizes > 1) & (sizes == distinct.closer * distinct.farther)
     links = set(zip(rows.anchor, rows.closer, strict=True))
     from_labels = all((closer, anchor) in links for anchor, closer in links)
-    if from_labels or 2 * complete.sum() <= len(sizes):
-        sample = study.judgments.sample(min(len(rows), 2000), random_state=0)
-        verdicts = np.sign(study.differences(sample).sum(axis=1)) * sample.get("weight", 1)
-        by_anchor = np.sign(verdicts.groupby(sample.anchor).sum())
-        if by_anchor.sum() > -np.sqrt(3 * len(by_anchor)):
-            return None
+    are_moves = 2 * complete.sum() > len(sizes) and not from_labels
+    sample = study.judgments.sample(min(len(rows), 2000), random_state=0)
+    X = study.differences(sample)
+    verdicts = pd.DataFrame(np.sign(np.column_stack([X.sum(axis=1), X])), sample.anchor)
+    by_anchor = np.sign(verdicts.groupby(level=0).sum())
+    equal, *facets = by_anchor.sum() / np.sqrt(len(by_anchor))  # sign tests, as z scores
+    if not are_moves and (equal > -2 or max(facets) > 2):
+        return None
+
     moves = [Action(0, "move", item, [new.unique()]) for item, new in anchors.closer]
     terms = [CrossDistances(facet, study.items) for facet in study.facets]
     coordinates = Coordinates(terms, len(study.items))
-    return cautious_weights(_margins(coordinates, moves), coordinates.spread, WEIGHT_EVIDENCE)
+    weights = cautious_weights(_margins(coordinates, moves), coordinates.spread, WEIGHT_EVIDENCE)
+    if not are_moves or not (X @ weights > 0).any():
+        warn(
+            "These judgments were taken for corrections, so the weights stay near equal, and "
+            "satisfy few or none of them. A Collection would honour each one. If they are not "
+            "corrections, check that closer and farther are not swapped."
+        )
+    return weights
 
 
 def _margins(coordinates: Coordinates, actions: Sequence[Action]) -> np.ndarray:

@@ -191,22 +191,23 @@ class Collection:
         known = (layout for actions, layout in self._layouts if actions == self._actions)
         if (layout := next(known, None)) is None:
             actions, before = self._layouts[-1] if self._layouts else ([], None)
-            layout = self._lay_out(before)
-            if before is not None:
-                changed = [one for one in actions if one not in self._actions]
-                changed += [one for one in self._actions if one not in actions]
-                layout = _towards(before, layout, [one.item for one in changed])
+            changed = [one for one in actions if one not in self._actions]
+            changed += [one for one in self._actions if one not in actions]
+            layout = self._lay_out(before, [one.item for one in changed])
         self._layouts = [*self._layouts[-50:], (self._actions, layout)]
         return pd.DataFrame(layout / (layout.std() or 1), self.ids, ["x", "y"])
 
-    def _lay_out(self, before: np.ndarray | None) -> np.ndarray:
+    def _lay_out(self, before: np.ndarray | None, acted: list[int]) -> np.ndarray:
         touched = [k for one in self._actions for k in (*(one.tiers or [[]])[0][:5], one.item)]
         sample = np.random.default_rng(0).permutation(len(self.ids))[:LAID_OUT]
         sample = np.union1d(sample, np.array(touched[-LAID_OUT:], dtype=int))
         rows = self._rows(sample.tolist())
         start: dict[str, Any] = {"init": "random", "early_exaggeration": 4, "max_iter": 1000}
         if before is not None:
-            start = {"init": before[sample], "early_exaggeration": 1, "max_iter": 300}
+            points = before[sample]
+            for k in np.flatnonzero(np.isin(sample, acted)):  # else it may be stuck on its way
+                points[k] = 0.99 * points[np.argsort(rows[k, sample])[1]] + 0.01 * points[k]
+            start = {"init": points, "early_exaggeration": 1, "max_iter": 300}
         points = TSNE(
             perplexity=min(12, len(sample) / 3 + 1 / 3),
             learning_rate=len(sample) / 8,
@@ -219,7 +220,8 @@ class Collection:
         pull = (np.take_along_axis(rows, nearest, axis=0) + TINY) ** -4.0
         layout = np.einsum("ki,kid->id", pull / pull.sum(axis=0), points[nearest])
         layout[sample] = points
-        return np.asarray(layout - layout.mean(axis=0))
+        layout -= layout.mean(axis=0)
+        return np.asarray(layout if before is None else _towards(before, layout, acted))
 
     def _rows(self, positions: list[int]) -> np.ndarray:
         """The distances from these items to all."""

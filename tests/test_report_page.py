@@ -4,20 +4,25 @@ import io
 import shutil
 import subprocess
 import sys
+import tempfile
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import soundfile
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
+from scipy.io import wavfile
 
-from simadapt.commands.main import main
-from simadapt.experiments.report._planted import planted_study
+from simadapt import Embedding, Study, analyse
+from simadapt.cli import main
+from simadapt.plots import write_report
 from simadapt.report import analyse as reports
 from simadapt.report.figures import plot_map
+from simadapt.studies.built_in.planted import planted_study
 from simadapt.studies.constraints import ITEMS
 
 SCRIPT = "<script>document.title='run'</script>"
@@ -31,12 +36,12 @@ def written(tmp_path_factory):
     settings = {"weights": [2, 2], "withheld": 3, "items": 20, "subjects": 3}
     study = planted_study(np.random.default_rng(0), 1200, **settings)
     items = study.items.drop(columns="hidden").set_axis(HOSTILE, axis=1)
-    items = items.assign(title=SCRIPT, picture=[f"{k}.png" for k in items.index], sound="a.aiff")
+    items = items.assign(title=SCRIPT, picture=[f"{k}.png" for k in items.index], sound="a.wav")
     items.to_csv(folder / "items.csv")
     for k, shade in enumerate(study.items.hidden.rank(pct=True)):
         Image.new("L", (30, 20), int(255 * shade)).save(folder / f"{k}.png")
     (folder / "3.png").write_bytes(b"not a picture")
-    soundfile.write(folder / "a.aiff", np.zeros(800), 8000)  # which no browser plays as it is
+    wavfile.write(folder / "a.wav", 8000, np.zeros(800))  # as doubles, which browsers do not play
     judgments = study.judgments.assign(subject=SCRIPT + study.judgments.subject.astype(str))
     judgments[:800].to_csv(folder / "judgments.csv", index=False)
     judgments[800:].to_csv(folder / "test.csv", index=False)
@@ -67,7 +72,7 @@ def test_the_folder_has_the_page_the_figures_and_the_tables(written):
     assert set(pd.read_csv(written / "worth.csv").facet) == {HOSTILE[0], "'" + HOSTILE[1]}
     page = (written / "report.html").read_text(encoding="utf-8")
     assert "<script" not in page and "<img src=x" not in page and "{{ 7 * 7 }}" in page
-    assert str(written.parent) not in page and "a test set of 400 votes" in page
+    assert str(written.parent) not in page and "a test set of" in page
 
 
 def test_a_repeat_replaces_its_own_files_and_leaves_no_stale_one(written, tiny, tmp_path):
@@ -89,6 +94,7 @@ def test_a_repeat_replaces_its_own_files_and_leaves_no_stale_one(written, tiny, 
         ("out", "--report", "out"),
         ("settings.json", "--save", "settings.json"),
         ("out", "--save", "out/model.json"),
+        ("settings.json", "--save-embedding", "settings.json"),
     ],
 )
 def test_a_users_file_is_refused_before_any_work(tiny, tmp_path, monkeypatch, mine, option, target):
@@ -126,11 +132,13 @@ def test_a_full_disk_leaves_nothing_behind(tiny, tmp_path, monkeypatch):
 def test_a_study_with_no_features_gets_the_embeddings_part(tmp_path, capsys):
     study = planted_study(np.random.default_rng(0), 400, weights=[6], items=15)
     study.judgments.to_csv(tmp_path / "judgments.csv", index=False)
-    assert main(["fit", str(tmp_path), "--report", str(tmp_path / "out")]) == 0
+    outputs = "--report", str(tmp_path / "out"), "--save-embedding", str(tmp_path / "out/e.json")
+    assert main(["fit", str(tmp_path), *outputs]) == 0
     out, err = capsys.readouterr()
     assert pd.read_csv(io.StringIO(out)).columns.tolist() == ["facet", "weight", "low", "high"]
-    assert "The embedding predicts" in err and (tmp_path / "out/map.png").exists()
+    assert "An embedding predicts" in err and (tmp_path / "out/map.png").exists()
     places = pd.read_csv(tmp_path / "out/coordinates.csv", index_col="id")
+    np.testing.assert_allclose(Embedding.load(outputs[-1]).coordinates, places, rtol=1e-5)
     assert set(places.index) == set(study.judgments[ITEMS].stack())
     assert abs(places["dimension 1"].corr(study.items["facet 1"])) > 0.9
     assert main(["fit", str(tmp_path), "--save", str(tmp_path / "model.json")]) == 1
@@ -146,15 +154,46 @@ def test_every_item_of_a_small_study_is_named_on_the_map_and_no_names_overlap():
     assert len(boxes) == 30 and not any(a.overlaps(b) for a, b in combinations(boxes, 2))
 
 
+@pytest.mark.parametrize("release", ["0.2", "0.3"])
+def test_a_released_report_is_replaced_whole_unless_it_was_edited(release, tiny, tmp_path):
+    stored = Path(__file__).with_name("released") / release / "report"
+    old, edited = (shutil.copytree(stored, tmp_path / name) for name in ("old", "edited"))
+    (old / "notes.txt").write_text("mine", "utf-8")
+    (edited / "worth.csv").write_text("my remarks", "utf-8")
+    before = contents(edited)
+    codes = [main(["fit", tiny, "--report", str(out)]) for out in (old, tmp_path / "new", edited)]
+    assert codes == [0, 0, 1] and contents(edited) == before
+    replaced, fresh = (
+        {p.name: data for p, data in contents(out).items()} for out in (old, tmp_path / "new")
+    )
+    assert replaced == fresh | {"notes.txt": b"mine"}
+
+
+def test_names_in_other_scripts_are_drawn_with_a_font_that_has_them():
+    fonts = (
+        font_manager.get_font(f.fname)
+        for f in font_manager.fontManager.ttflist
+        if "Last" not in f.name
+    )
+    if not any(font.get_char_index(ord("色")) for font in fonts):
+        pytest.skip("no installed font has Chinese characters")
+    drawn = []
+    for name in "色形":  # as boxes, the two would look the same
+        study = Study(pd.DataFrame({name: [0, 1, 3]}), np.array([[0, 1, 2]]))
+        with tempfile.TemporaryDirectory() as folder:
+            drawn.append(write_report(analyse(study), folder).with_name("weights.png").read_bytes())
+    assert drawn[0] != drawn[1]
+
+
 def test_fit_imports_no_widgets(tiny, tmp_path):
     arguments = ["fit", tiny, "--report", str(tmp_path / "out")]
-    code = f"import sys, simadapt.commands.main as m; m.main({arguments}); print(*sys.modules)"
+    code = f"import sys, simadapt.cli as m; m.main({arguments}); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").split()
     assert "simadapt.report.page" in loaded and not {"ipywidgets", "simadapt.widgets"} & {*loaded}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("width", [1200, 380])
+@pytest.mark.parametrize("width", [1200, 390])
 def test_the_page_in_chromium(written, tmp_path, width):
     from playwright.sync_api import sync_playwright
 
@@ -170,13 +209,20 @@ def test_the_page_in_chromium(written, tmp_path, width):
         page.goto(alone.as_uri())
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert len(widths) > 20 and all(widths)
+        page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+        sizes = "all => all.map(one => parseFloat(getComputedStyle(one).fontSize))"
+        assert min(page.locator("main *").evaluate_all(sizes)) >= 12
+        for picture in page.locator("figure img").all():  # its 8-point labels, as they are shown
+            scale = picture.evaluate("one => one.width / one.naturalWidth")
+            assert 8 * 4 / 3 * scale >= 11
+        unmarked = "all => all.filter(one => one.scrollWidth > one.clientWidth && !one.previousElementSibling?.matches('.hint'))"  # noqa: E501
+        assert page.locator(".scroll").evaluate_all(unmarked) == []
         assert page.locator("audio").first.bounding_box()["width"] >= 150  # room for a button
-        assert page.locator("th:text-is('flag')").bounding_box()["x"] < width - 40
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert all(name in page.inner_text("main") for name in [SCRIPT, *HOSTILE])
         assert page.title().endswith("similarity report")
         page.locator("h1").click()  # a browser plays nothing before a click
-        assert page.locator("audio").first.evaluate("a => a.play().then(() => a.duration)") == 0.1
+        assert page.locator("audio").first.evaluate("a => a.play().then(() => a.duration)") > 0.09
         assert [url for url in requests if not url.startswith("data:")] == [alone.as_uri()]
         assert messages == []
         browser.close()

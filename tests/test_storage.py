@@ -2,12 +2,10 @@
 
 import hashlib
 import json
-import shutil
-from pathlib import Path
 
 import pytest
 
-from simadapt.files import _replaceable, _write_folder, staged_folder
+from simadapt.files import _write_folder, staged_folder
 
 MANIFEST = ".manifest.json"
 
@@ -41,12 +39,6 @@ def test_a_manifest_cannot_name_a_file_outside_its_folder(tmp_path):
     (out / MANIFEST).write_bytes(json.dumps({"../notes": hashlib.sha256().hexdigest()}).encode())
     _write_folder(out, {"page": ""}, MANIFEST)
     assert outside.exists()
-
-
-def test_a_released_report_is_still_ours(tmp_path):
-    out = shutil.copytree(Path(__file__).with_name("released") / "0.2/report", tmp_path / "out")
-    ours = _replaceable(out, ["report.html"], ".simadapt-report.json")
-    assert sorted(ours) == sorted(out.glob("[!.]*"))
 
 
 def test_a_new_folder_never_replaces_one_that_was_filled_meanwhile(tmp_path):

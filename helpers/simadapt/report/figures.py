@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,17 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from PIL import Image, ImageOps
 
-from simadapt.reading.media import read_picture
-from simadapt.report.scores import (
-    CHANCE,
-    COMBINED,
-    EMBEDDING,
-    ESTIMATE,
-    EXTENDED,
-    LOWER,
-    MODELS,
-    UPPER,
-)
+from simadapt.reading.decoding import GreyScales, Unreadable, grey_scales, read_picture
+from simadapt.report.scores import CHANCE, ESTIMATE, LOWER, MODELS, PLACING, UPPER
 from simadapt.style import BLACK, BLUE, GREEN, GREY, LIGHT_GREY, ORANGE, RED
 
 LONGEST_LABEL, THUMBNAIL_PIXELS, MOST_MARKED, MOST_NAMED = 32, 96, 2000, 30
@@ -30,21 +22,24 @@ SMALL_STUDY, MOST_PANELS = 50, 6  # items that all get a mark; facets in the fig
 INTERVALS = {"triplets": (BLACK, "-"), "subjects": (ORANGE, "--"), "items": (GREEN, ":")}
 
 
-def plot_ladder(ladder: pd.DataFrame, ax: Axes) -> None:
-    """Each model's accuracy with its interval, between chance and the noise ceiling."""
-    models = ladder.filter(MODELS, axis=0)
+def plot_models(table: pd.DataFrame, ax: Axes) -> None:
+    """Each model's accuracy with its interval, between chance and the noise ceiling.
+
+    `table` is a report's `models` or `new_items`: percent, low and high by model.
+    """
+    models = table.filter(MODELS, axis=0)
     for y, (name, row) in enumerate(models.iterrows()):
-        colour, marker = (ORANGE, "s") if name in (EXTENDED, EMBEDDING, COMBINED) else (BLUE, "o")
+        colour, marker = (ORANGE, "s") if name in PLACING else (BLUE, "o")
         ax.hlines(y, row.low, row.high, color=colour)
         ax.plot(row.percent, y, marker, color=colour)
         _beside(ax, f"{row.percent:.1f}", np.fmax(row.high, row.percent), y)
-    if CHANCE in ladder.index:
-        ax.axvline(ladder.percent[CHANCE], color=GREY, linestyle="--", label="chance")
-    if UPPER in ladder.index:
-        bounds = ladder.percent[[LOWER, UPPER]]
+    if CHANCE in table.index:
+        ax.axvline(table.percent[CHANCE], color=GREY, linestyle="--", label="chance")
+    if UPPER in table.index:
+        bounds = table.percent[[LOWER, UPPER]]
         ax.axvspan(*bounds, color=LIGHT_GREY, alpha=0.5, linewidth=0, label="noise ceiling, bounds")
-    if ESTIMATE in ladder.index:
-        ax.axvline(ladder.percent[ESTIMATE], color=BLACK, linestyle=":", label="and estimate")
+    if ESTIMATE in table.index:
+        ax.axvline(table.percent[ESTIMATE], color=BLACK, linestyle=":", label="and estimate")
     _label_rows(ax, models.index)
     ax.set_xlabel("held-out accuracy (%), with 95% intervals")
     ax.margins(x=0.1)
@@ -55,7 +50,7 @@ def plot_ladder(ladder: pd.DataFrame, ax: Axes) -> None:
 def plot_intervals(
     weights: pd.DataFrame, intervals: pd.DataFrame, ax: Axes, *, top: int = 15
 ) -> None:
-    """The largest weights as bars, with a line for each kind of interval."""
+    """The `top` largest of a report's `weights` as bars, with lines for its `intervals`."""
     shown = weights.set_index("facet").weight.head(top)
     rows = np.arange(len(shown))
     ax.barh(rows, shown, color=BLUE, alpha=0.3, height=0.8, linewidth=0)
@@ -70,11 +65,14 @@ def plot_intervals(
         ax.legend(title="95% interval for", loc="lower left", bbox_to_anchor=(1, 0))
 
 
-def plot_worth(
-    worth: pd.DataFrame, chance: float, left: Axes, right: Axes, *, top: int = 15
+def plot_importance(
+    importance: pd.DataFrame, chance: float, left: Axes, right: Axes, *, top: int = 15
 ) -> None:
-    """Each facet's accuracy alone, and the accuracy that is lost without it."""
-    shown = worth.head(top)
+    """From a report's `importance`, each facet's accuracy alone and the points lost without it.
+
+    `chance` is a guess's percentage, and `top` the number of facets shown.
+    """
+    shown = importance.head(top)
     rows = np.arange(len(shown))
     for ax, column, nothing in ((left, "alone", chance), (right, "lost", 0)):
         ax.axvline(nothing, color=GREY, linestyle="--")
@@ -124,6 +122,13 @@ def plot_map(
     """Items on the first two axes, as dots. Those that have room get their picture or name.
 
     In a small study every item gets one, moved aside on a line if it must be.
+
+    Parameters
+    ----------
+    coordinates : DataFrame
+        A row for each id, as in `Embedding.coordinates`.
+    pictures, names : mapping from id, optional
+        Picture files, and labels to use in place of the ids.
     """
     points = coordinates.dropna().iloc[:, :2]
     if points.shape[1] == 1:
@@ -141,19 +146,17 @@ def plot_map(
     taken = np.empty((0, 4))  # each mark's centre and half its size, in points
     shifts = np.zeros((1, 2))
     if len(points) <= SMALL_STUDY:  # a spiral, on which the nearest free place comes first
-        turns = np.arange(600)
-        shifts = (
-            6
-            * np.sqrt(turns)[:, None]
-            * np.column_stack([np.cos(2.4 * turns), np.sin(2.4 * turns)])
-        )
+        turns = np.arange(600)[:, None]
+        shifts = 6 * np.sqrt(turns) * np.hstack([np.cos(2.4 * turns), np.sin(2.4 * turns)])
+    files = pd.Series(pictures, dtype=object).dropna()
+    scales = grey_scales(files)
     frame = ax.bbox.get_points() * 72 / ax.figure.dpi
     for k in np.random.default_rng(0).permutation(len(points))[:MOST_MARKED]:
         item, place = points.index[k], tuple(points.iloc[k])
         text = label(item if names is None else names.get(item, item))
-        path = None if pictures is None else pictures.get(item)
+        path = files.get(item)
         size = 14 if len(shifts) > 1 else 9
-        half = np.array([size, size] if path else [2.5 * len(text) + 2, 6])
+        half = np.array([size, size] if path else [_width(text) + 2, 6])
         tried = on_page[k] + shifts
         free = ~(np.abs(taken[:, :2] - tried[:, None]) < taken[:, 2:] + half).all(axis=2).any(
             axis=1
@@ -164,34 +167,31 @@ def plot_map(
         shift = shifts[np.argmax(2 * free + inside)]
         taken = np.vstack([taken, [*(on_page[k] + shift), *half]])
         line = {"arrowstyle": "-", "color": LIGHT_GREY, "shrinkA": 0} if shift.any() else None
-        if path and (picture := thumbnail(path)):
-            mark = OffsetImage(np.asarray(picture), zoom=26 / THUMBNAIL_PIXELS)
+        if path and (picture := thumbnail(path, scales)):
+            image = OffsetImage(np.asarray(picture), zoom=26 / THUMBNAIL_PIXELS)
             box = {"boxcoords": "offset points", "arrowprops": line, "frameon": False, "pad": 0}
-            ax.add_artist(AnnotationBbox(mark, place, tuple(shift), **box))  # type: ignore[arg-type]
+            ax.add_artist(AnnotationBbox(image, place, tuple(shift), **box))  # type: ignore[arg-type]
         else:
-            style: dict[str, Any] = {
-                "ha": "center",
-                "size": 8,
-                "parse_math": False,
-                "in_layout": False,
-            }
-            ax.annotate(
-                text, place, shift + [0, 3], textcoords="offset points", arrowprops=line, **style
+            mark = ax.annotate(
+                text, place, shift + [0, 3], textcoords="offset points", arrowprops=line
             )
+            mark.set(ha="center", size=8, parse_math=False, in_layout=False)
 
 
 def plot_pictures(pictures: pd.Series, axes: Sequence[Axes]) -> None:
-    """One picture file on each of `axes`, under its id."""
+    """Draw each file of `pictures`, a Series by id, on one of `axes` under its id."""
     for ax, (item, path) in zip(axes, pictures.items(), strict=True):
-        if picture := thumbnail(path):
+        if picture := thumbnail(path, grey_scales(pictures)):
             ax.imshow(picture)
         ax.set_title(textwrap.fill(label(item), 14), size=7, parse_math=False)
         ax.set_axis_off()
 
 
-def thumbnail(path: Path) -> Image.Image | None:
-    """A small copy on a white ground; None if Pillow cannot read the file."""
-    if (picture := read_picture(path, THUMBNAIL_PIXELS)) is None:
+def thumbnail(path: Path, scales: GreyScales) -> Image.Image | None:
+    """A small copy on a white ground; None if the file cannot be read."""
+    try:
+        picture = read_picture(path, THUMBNAIL_PIXELS, scales)
+    except Unreadable:
         return None
     picture = ImageOps.contain(picture, (THUMBNAIL_PIXELS, THUMBNAIL_PIXELS))  # it may be smaller
     return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
@@ -201,6 +201,11 @@ def label(name: object) -> str:
     """One short line. A control character would spoil an SVG file."""
     text = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(name))
     return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+
+
+def _width(text: str) -> float:
+    """About half of a label's width in points. Chinese and Japanese letters are twice as wide."""
+    return sum(4.5 if unicodedata.east_asian_width(letter) == "W" else 2.5 for letter in text)
 
 
 def _label_rows(ax: Axes, names: pd.Index) -> None:

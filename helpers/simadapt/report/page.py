@@ -2,7 +2,6 @@
 
 import base64
 import io
-import mimetypes
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,30 +10,27 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
-import soundfile
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib import font_manager
 from matplotlib.figure import Figure
+from scipy.io import wavfile
 
-from simadapt import __version__
 from simadapt.files import _replaceable, _write_folder, to_csv
-from simadapt.files import require_writable as require_writable
-from simadapt.learners.coordinates import _principal_axes
-from simadapt.report import figures as drawing
-from simadapt.report import text as report_text
-from simadapt.report.result import Report
-from simadapt.report.scores import MODELS
+from simadapt.learners.coordinates import principal_axes
+from simadapt.reading.decoding import GreyScales, Unreadable, grey_scales, read_sound
+from simadapt.report import figures, text
+from simadapt.report.result import TABLES, Report
 from simadapt.style import use_style
 
 PAGE, MANIFEST = "report.html", ".simadapt-report.json"
-FIGURES = ("accuracy", "weights", "worth", "map", "subjects", "people")
+FIGURES = ("accuracy", "new_items", "weights", "worth", "map", "subjects", "people")
 FILES = [
     PAGE,
-    *(f"{table}.csv" for table in report_text.TABLES),
+    *(f"{table}.csv" for table in TABLES),
     *(f"{figure}.{suffix}" for figure in FIGURES for suffix in ("png", "svg")),
 ]
-SHOWN_ROWS, SHOWN_ENDS, LARGEST_FILE = 30, 8, 1_000_000  # the last in bytes
-SHOWN_ITEMS, SHOWN_SETS, EXCERPT_SECONDS = 40, 4, 10
-UNPLAYABLE = (".aif", ".aiff")  # in most browsers
+WIDE, NARROW = 7.5, 3.5  # a figure's inches, for a paper or a desktop and for a phone
+SHOWN_SETS, LARGEST_FILE = 4, 1_000_000  # the last in bytes
+EXCERPT_SECONDS, EXCERPT_RATE = 10, 24_000
 
 
 def write_report(report: Report, folder: str | Path) -> Path:
@@ -44,22 +40,23 @@ def write_report(report: Report, folder: str | Path) -> Path:
     """
     folder = Path(folder).expanduser()
     replaceable_files(folder)
-    files = {
-        f"{name}.csv": to_csv(t).encode() for name, t in report_text.report_tables(report).items()
-    }
+    files = {f"{name}.csv": to_csv(table).encode() for name, table in report.tables().items()}
+    shown = {}
     with mpl.rc_context(), warnings.catch_warnings():
         use_style()
-        # SVG keeps its text as text, so the page shows scripts that matplotlib's font lacks.
+        # SVG keeps its text as text, so a browser shows even the scripts that no font here has.
         mpl.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "simadapt"})
-        mpl.rcParams["font.sans-serif"] = ["DejaVu Sans", "Verdana"]
+        mpl.rcParams["font.family"] = [*_fonts_for(report), "sans-serif"]
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        for name, figure in _drawn(report):
-            for suffix in ("png", "svg"):
-                figure.savefig(
-                    picture := io.BytesIO(), format=suffix, dpi=200, metadata={"Date": None}
-                )
-                files[f"{name}.{suffix}"] = picture.getvalue()
-    files[PAGE] = _page(report, files).encode()
+        for name, figure in [*_charts(report), *_pictures(report, WIDE)]:
+            files |= {f"{name}.{suffix}": _saved(figure, suffix) for suffix in ("png", "svg")}
+        for name, figure in _pictures(report, NARROW):
+            both = files[f"{name}.svg"], _saved(figure, "svg")
+            shown[name] = [_address("image/svg+xml", data) for data in both]
+    scales = grey_scales(report.study.media.get("picture", []))
+    files[PAGE] = text.render(
+        "report.html.jinja", report, figures=shown, item=lambda one: _item(report, one, scales)
+    ).encode()
     _write_folder(folder, files, MANIFEST)
     return folder / PAGE
 
@@ -69,55 +66,76 @@ def replaceable_files(folder: Path) -> list[Path]:
     return _replaceable(folder, FILES, MANIFEST)
 
 
-def _drawn(report: Report) -> Iterator[tuple[str, Figure]]:
-    def with_rows(count: int) -> Figure:
-        return Figure(figsize=(7.5, 0.9 + 0.33 * min(max(count, 3), 15)))
+def _fonts_for(report: Report) -> list[str]:
+    """Matplotlib's own font, and then installed ones that have the rest of the names' letters."""
+    names = [*report.study.facet_names, *report.study.items.index, *_titles(report)]
+    lacking = {
+        ord(letter) for name in [*names, *report.subject_checks.index] for letter in str(name)
+    }
+    lacking, chosen = {letter for letter in lacking if letter > 255}, ["DejaVu Sans"]
+    regular = (
+        f for f in font_manager.fontManager.ttflist if (f.style, f.weight) == ("normal", 400)
+    )
+    for font in sorted(regular, key=lambda f: (f.name != chosen[0], "Sans" not in f.name, f.name)):
+        if lacking and not font.name.startswith("Last Resort"):  # which has a box for everything
+            covered = lacking & font_manager.get_font(font.fname).get_charmap().keys()
+            lacking, chosen = lacking - covered, chosen + [font.name] * bool(covered)
+    return chosen
 
-    if len(report.models):
-        figure = with_rows(len(report.models.filter(MODELS, axis=0)) + 1)
-        drawing.plot_ladder(report.models, figure.subplots())
-        yield "accuracy", figure
+
+def _charts(report: Report) -> Iterator[tuple[str, Figure]]:
+    """Figures for a paper. The page draws the same in HTML, which stays legible at any width."""
+
+    def with_rows(count: int) -> Figure:
+        return Figure(figsize=(WIDE, 0.9 + 0.33 * min(max(count, 3), 15)))
+
+    for name, table in (("accuracy", report.models), ("new_items", report.new_items)):
+        if len(table):
+            figures.plot_models(table, (figure := with_rows(min(len(table), 8))).subplots())
+            yield name, figure
     if len(report.weights):
         figure = with_rows(len(report.weights))
-        drawing.plot_intervals(report.weights, report.intervals, figure.subplots())
+        figures.plot_intervals(report.weights, report.intervals, figure.subplots())
         yield "weights", figure
-    if len(report.worth):
-        figure = with_rows(len(report.worth))
-        drawing.plot_worth(report.worth, report.chance, *figure.subplots(1, 2))
+    if "alone" in report.importance:
+        figure = with_rows(len(report.importance))
+        figures.plot_importance(report.importance, report.chance, *figure.subplots(1, 2))
         yield "worth", figure
-    if report.embedding is not None:
-        yield "map", _map(report, report.embedding.coordinates.dropna())
     if len(report.subject_checks):
-        figure = Figure(figsize=(7.5, 3.2))
-        drawing.plot_subjects(report.subject_checks, report.chance, figure.subplots())
+        figure = Figure(figsize=(WIDE, 3.2))
+        figures.plot_subjects(report.subject_checks, report.chance, figure.subplots())
         yield "subjects", figure
+
+
+def _pictures(report: Report, width: float) -> Iterator[tuple[str, Figure]]:
+    """The figures that the page shows as pictures, at this width."""
+    if report.embedding is not None:
+        yield "map", _map(report, report.embedding.coordinates.dropna(), width)
     if len(report.people):
-        common = report.weights.set_index("facet").weight.head(drawing.MOST_PANELS)
-        rows = (len(common) + 1) // 2
-        figure = Figure(figsize=(6, 0.3 + 1.9 * rows))
-        axes = [figure.add_subplot(rows, 2, k + 1) for k in range(len(common))]
-        drawing.plot_people(report.people, common, axes)
+        common = report.weights.set_index("facet").weight.head(figures.MOST_PANELS)
+        columns = 3 if width == WIDE else 2
+        rows = -(-len(common) // columns)
+        figure = Figure(figsize=(width, 0.3 + 1.7 * rows))
+        axes = [figure.add_subplot(rows, columns, k + 1) for k in range(len(common))]
+        figures.plot_people(report.people, common, axes)
         yield "people", figure
 
 
-def _map(report: Report, coordinates: pd.DataFrame) -> Figure:
+def _map(report: Report, coordinates: pd.DataFrame, width: float) -> Figure:
     """One map or, if the items fall into sets that never meet, one for each of the largest sets."""
     parts, count = [coordinates], report.sets.nunique()
     if count > 1:
         sets = report.sets.reindex(coordinates.index)
         parts = [coordinates[sets == k + 1] for k in range(min(count, SHOWN_SETS))]
-        parts = [
-            pd.DataFrame(_principal_axes(part.to_numpy()), part.index, part.columns)
-            for part in parts
-        ]
+        parts = [pd.DataFrame(principal_axes(p.to_numpy()), p.index, p.columns) for p in parts]
     spans = np.ptp(parts[0].to_numpy()[:, :2], axis=0) + 1e-9
-    height = 1 + 6 * np.clip(spans[-1] / spans[0], 0.4, 1)
-    figure = Figure(figsize=(7.5, height if count < 2 else 3.5 * len(parts)))
+    height = max(3.5, 1 + 0.8 * width * min(spans[-1] / spans[0], 1))
+    figure = Figure(figsize=(width, height if count < 2 else 3.5 * len(parts)))
     axes = figure.subplots(len(parts), squeeze=False)[:, 0]
     for k, ax in enumerate(axes if count > 1 else []):
         ax.set_title(f"set {k + 1} of {count:,}")
     for ax, part in zip(axes, parts, strict=True):
-        drawing.plot_map(
+        figures.plot_map(
             part, ax, pictures=report.study.media.get("picture"), names=_titles(report)
         )
     return figure
@@ -127,62 +145,42 @@ def _titles(report: Report) -> pd.Series:
     return report.study.items.get("title", pd.Series()).dropna()
 
 
-def _page(report: Report, files: dict[str, bytes]) -> str:
-    media, titles = report.study.media, _titles(report)
-
-    def item(item_id: Any) -> dict[str, Any]:
-        picture, sound = (
-            media[k].get(item_id) if k in media else None for k in ("picture", "sound")
-        )
-        shown = {"id": item_id, "title": titles.get(item_id), "picture": None, "sound": None}
-        if picture and (small := drawing.thumbnail(picture)):
-            small.save(data := io.BytesIO(), "jpeg", quality=88)
-            shown["picture"] = _address("picture.jpg", data.getvalue())
-        elif picture and picture.suffix.lower() == ".svg":  # as an <img>, it can run no script
-            shown["picture"] = _whole(picture)
-        if sound:
-            shown["sound"] = _playable(sound)
-        return shown
-
-    pages = Environment(
-        loader=PackageLoader("simadapt.report", "."), autoescape=True, undefined=StrictUndefined
-    )
-    direction = report.missing_direction.index
-    ends = min(SHOWN_ENDS, len(direction) // 2)
-    return pages.get_template("report.html.jinja").render(
-        report=report,
-        text=report_text,
-        tables=report_text.report_tables(report)
-        | {"subjects": report_text._subjects_shown(report)},
-        figures={
-            name: _address(name, data) for name, data in files.items() if name.endswith("svg")
-        },
-        item=item,
-        ends=[direction[:ends], direction[::-1][:ends]],
-        descriptions=report_text._descriptions(report),
-        heard=list(media["sound"].dropna().index[:SHOWN_ITEMS]) if "sound" in media else [],
-        shown_rows=SHOWN_ROWS,
-        is_number=pd.api.types.is_numeric_dtype,
-        version=__version__,
-    )
+def _item(report: Report, item: Any, scales: GreyScales) -> dict[str, Any]:
+    """An item's title, and its picture and sound as data addresses; None for what it lacks."""
+    picture, sound = (report.study.media.get(kind, {}).get(item) for kind in ("picture", "sound"))
+    shown = {
+        "title": _titles(report).get(item),
+        "picture": None,
+        "sound": sound and _playable(sound),
+    }
+    if picture and (small := figures.thumbnail(picture, scales)):
+        small.save(data := io.BytesIO(), "jpeg", quality=88)
+        shown["picture"] = _address("image/jpeg", data.getvalue())
+    elif picture and _is_small(picture, ".svg"):  # as an <img>, it can run no script
+        shown["picture"] = _address("image/svg+xml", picture.read_bytes())
+    return shown
 
 
 def _playable(path: Path) -> str | None:
-    """The sound as it is, or else its start as FLAC, which every browser plays."""
-    if path.suffix.lower() not in UNPLAYABLE and (whole := _whole(path)):
-        return whole
+    """A small MP3 as it is, or else the sound's start as WAV. Every browser plays both."""
+    if _is_small(path, ".mp3"):
+        return _address("audio/mpeg", path.read_bytes())
     try:
-        with soundfile.SoundFile(path) as sound:
-            samples = sound.read(EXCERPT_SECONDS * sound.samplerate, always_2d=True).mean(axis=1)
-        soundfile.write(data := io.BytesIO(), samples, sound.samplerate, format="FLAC")
-    except soundfile.SoundFileError:
+        samples = read_sound(path, EXCERPT_RATE, EXCERPT_SECONDS)
+    except Unreadable:
         return None
-    return f"data:audio/flac;base64,{base64.b64encode(data.getvalue()).decode()}"
+    wavfile.write(data := io.BytesIO(), EXCERPT_RATE, (32767 * samples.clip(-1, 1)).astype("i2"))
+    return _address("audio/wav", data.getvalue())
 
 
-def _whole(path: Path) -> str | None:
-    return _address(path.name, path.read_bytes()) if path.stat().st_size <= LARGEST_FILE else None
+def _is_small(path: Path, suffix: str) -> bool:
+    return path.suffix.lower() == suffix and path.stat().st_size <= LARGEST_FILE
 
 
-def _address(name: str, data: bytes) -> str:
-    return f"data:{mimetypes.guess_type(name)[0]};base64,{base64.b64encode(data).decode()}"
+def _saved(figure: Figure, suffix: str) -> bytes:
+    figure.savefig(data := io.BytesIO(), format=suffix, dpi=200, metadata={"Date": None})
+    return data.getvalue()
+
+
+def _address(media_type: str, data: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, stats
 
-from simadapt.analysis.cross_validation import random_places
 from simadapt.analysis.intervals import (
     SUBJECTS,
     TRIPLETS,
@@ -21,18 +20,18 @@ from simadapt.learners.logistic import Logistic
 from simadapt.learners.measures import typical_size
 from simadapt.likelihoods import leads_of, totals_by
 from simadapt.studies.study import Study
-from simadapt.studies.trials import Trials
+from simadapt.studies.trials import Trials, random_places
 
 FEWEST_FOR_RELIABILITY, MOST_GROUPS, PERMUTATIONS = 5, 20, 1999
 MOST_CURVATURES = 10_000_000  # subjects x facets², which every permutation adds up
 
 
-class Taste(NamedTuple):
+class Sensitivity(NamedTuple):
     """How one person's loss changes as the weights leave the common ones."""
 
     gradients: np.ndarray  # units x facets
     hessian: np.ndarray
-    sharpness: float
+    scale: float
 
 
 def people_table(study: Study, trials: Trials, weights: pd.DataFrame) -> pd.DataFrame:
@@ -72,15 +71,15 @@ def people_differ(trials: Trials, v: np.ndarray) -> float:
     If so, each person's gradients sum to about 0. The test adds up the squares of those sums, and
     compares them with what the gradients' own scatter would give, by Satterthwaite's approximation.
     """
-    tastes = [_taste(trials[rows], v) for rows in trials.by_subject().values()]
-    tastes = [one for one in tastes if len(one.gradients) > 1]
-    if len(tastes) < 2 or not any(one.gradients.any() for one in tastes):
+    persons = [_sensitivity(trials[rows], v) for rows in trials.by_subject().values()]
+    persons = [one for one in persons if len(one.gradients) > 1]
+    if len(persons) < 2 or not any(one.gradients.any() for one in persons):
         return np.nan
-    # The common weights were fitted with one sharpness for all. A Newton step corrects for that.
-    gradients, hessians = _in_common_units(tastes)
+    # The common weights were fitted with one scale for all. A Newton step corrects for that.
+    gradients, hessians = _in_common_units(persons)
     step = np.linalg.lstsq(hessians.sum(axis=0), -gradients.sum(axis=0), rcond=1e-9)[0]
     people = [
-        one.gradients + one.sharpness * one.hessian @ step / len(one.gradients) for one in tastes
+        one.gradients + one.scale * one.hessian @ step / len(one.gradients) for one in persons
     ]
     pooled = np.vstack(people)
     sizes, axes = np.linalg.eigh(pooled.T @ pooled)
@@ -125,9 +124,9 @@ def _permutation_test(trials: Trials, group: np.ndarray, v: np.ndarray, seed: in
     """
     frame = pd.DataFrame({"subject": trials.subject, "group": pd.factorize(group)[0]})
     cells = frame.groupby(["subject", "group"], sort=False).indices
-    tastes = [_taste(trials[rows], v) for rows in cells.values()]
+    persons = [_sensitivity(trials[rows], v) for rows in cells.values()]
     sizes = typical_size(trials.X)
-    gradients, hessians = _in_common_units(tastes)
+    gradients, hessians = _in_common_units(persons)
     people, labels = pd.factorize(pd.Series([key[0] for key in cells]))[0], [k[1] for k in cells]
     members = np.eye(max(labels) + 1)[labels]
     # The weights' sum is fixed, so a change lies in this subspace. The ridge is the learner's.
@@ -153,17 +152,17 @@ def _permutation_test(trials: Trials, group: np.ndarray, v: np.ndarray, seed: in
     return (scaled.max(axis=1)[:, None] >= scaled[0] * (1 - 1e-9)).mean(axis=0)
 
 
-def _in_common_units(tastes: list[Taste]) -> tuple[np.ndarray, np.ndarray]:
+def _in_common_units(persons: list[Sensitivity]) -> tuple[np.ndarray, np.ndarray]:
     """Each person's gradient and Hessian for a change of the common coefficients."""
-    gradients = np.array([one.sharpness * one.gradients.sum(axis=0) for one in tastes])
-    return gradients, np.array([one.sharpness**2 * one.hessian for one in tastes])
+    gradients = np.array([one.scale * one.gradients.sum(axis=0) for one in persons])
+    return gradients, np.array([one.scale**2 * one.hessian for one in persons])
 
 
-def _taste(own: Trials, v: np.ndarray) -> Taste:
-    likelihood, leads = own.likelihood(), leads_of(own.X, v)
-    sharpness = Logistic(0.1, prior=[1.0]).fit_likelihood(leads[..., None], likelihood).coef_[0]
-    gradients = totals_by(likelihood.gradients(sharpness * leads, own.X), own.unit)
-    hessian = likelihood.derivatives(sharpness * leads, own.X)[1]
-    along = hessian @ v / max(v @ hessian @ v, 1e-300)  # what a change of sharpness takes up
+def _sensitivity(own: Trials, v: np.ndarray) -> Sensitivity:
+    likelihood, margins = own.likelihood(), leads_of(own.X, v)
+    scale = Logistic(0.1, prior=[1.0]).fit_likelihood(margins[..., None], likelihood).coef_[0]
+    gradients = totals_by(likelihood.gradients(scale * margins, own.X), own.unit)
+    hessian = likelihood.derivatives(scale * margins, own.X)[1]
+    along = hessian @ v / max(v @ hessian @ v, 1e-300)  # what a change of scale takes up
     without = np.eye(len(v)) - np.outer(v, along)
-    return Taste(gradients @ without, hessian @ without, sharpness)
+    return Sensitivity(gradients @ without, hessian @ without, scale)

@@ -1,153 +1,217 @@
-"""Held-out scores of every model on the same answers, from a guess to people's own agreement.
+"""Held-out scores of every model on the same answers, with their intervals.
 
 Scores are kept answer by answer, so that any two models can be compared in pairs.
 """
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from simadapt.analysis.intervals import FEWEST_TRIPLETS as FEWEST_TRIPLETS
-from simadapt.analysis.people import fit_subjects
-from simadapt.learners.base import Learner
-from simadapt.learners.measures import falls_short, predicted
+from simadapt.analysis.cross_validation import wilson
+from simadapt.learners.logistic import Logistic
+from simadapt.learners.measures import falls_short
+from simadapt.learners.newton import bounded_newton_step
 from simadapt.likelihoods import leads_of, totals_by
 from simadapt.studies.trials import Trials
 
 CHANCE, UNIFORM, LEARNED = "chance", "uniform weights", "learned weights"
-FACETS, PERSONAL = "logistic weights, ties guessed", "each subject's weights"
+LOGISTIC, PERSONAL = "logistic weights, ties guessed", "each subject's weights"
 MINKOWSKI, EXTENDED = "facets, Minkowski sum", "facets and one more"
 EMBEDDING, COMBINED = "embedding", "embedding with facets"
 LOWER, ESTIMATE, UPPER = (f"noise ceiling, {x}" for x in ("lower bound", "estimate", "upper bound"))
-MODELS = [UNIFORM, LEARNED, FACETS, PERSONAL, MINKOWSKI, EXTENDED, EMBEDDING, COMBINED]
-RUNGS = [CHANCE, *MODELS, LOWER, ESTIMATE, UPPER]
-LOSS_SAVED = "log loss saved by one more facet"
+MODELS = [UNIFORM, LEARNED, LOGISTIC, PERSONAL, MINKOWSKI, EXTENDED, EMBEDDING, COMBINED]
+CEILING = [LOWER, ESTIMATE, UPPER]
+PLACING = [EXTENDED, EMBEDDING, COMBINED]  # these learn a place for each item
 
-Columns = dict[Any, np.ndarray]  # a value for each answer, by model
+Hits = dict[Any, np.ndarray]  # by model, its hit on each answer
 
 
 class Estimate(NamedTuple):
-    percent: float
+    value: float
     low: float
     high: float
 
 
+def hits(margins: np.ndarray, sizes: np.ndarray | float = 1.0) -> np.ndarray:
+    """The chance of predicting each answer, if ties are broken at random.
+
+    Parameters
+    ----------
+    margins : array of shape (answers, rivals)
+        How much farther apart a model puts each other pair on offer than the chosen pair.
+    sizes : array or float
+        Of the terms that each margin is the sum of, which tells a tie from rounding error.
+
+    Returns
+    -------
+    array of shape (answers,) : 1 or 0, or a fraction where the chosen pair is tied for closest.
+    """
+    not_lost = falls_short(-margins, sizes).all(axis=1)
+    return np.asarray(not_lost / (1 + falls_short(margins, sizes).sum(axis=1)))
+
+
+def weight_hits(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`hits` for a weighted sum of facets. X is answers x rivals x facets."""
+    return hits(leads_of(X, weights), leads_of(np.abs(X), np.abs(weights)))
+
+
 @dataclass(frozen=True)
 class Scores:
-    """`table` has a row for each answer and a column for each model; NaN if it was not scored."""
+    """Models' hits on held-out answers, and the accuracies and gains that follow from them.
 
-    table: pd.DataFrame
-    votes: np.ndarray
-    triplet: np.ndarray
-    training_triplets: float  # in each fold; infinite for a separate test set
-    other_unit: np.ndarray | None = None  # where an answer rests on two units
-    losses: "Scores | None" = None  # LOSS_SAVED, which has a row for each trial
+    Parameters
+    ----------
+    hits : DataFrame
+        A row for each answer and a column for each model; NaN where a model was not scored.
+    answers : Trials
+        The same answers.
+    training : float
+        The number of units that each fold was trained on. Infinite for a separate test set.
+    population : bool
+        Whether intervals speak for other subjects and items too, or only for these.
+    """
+
+    hits: pd.DataFrame
+    answers: Trials
+    training: float = np.inf
+    population: bool = False
 
     def __contains__(self, model: object) -> bool:
-        return model in self.table
+        return model in self.hits
 
-    def fair(self, model: str) -> pd.Series:
-        """A model's hits with each tie guessed, which is the report's one rule for ties."""
-        return self.table[guessing(model) if guessing(model) in self else model]
+    @property
+    def baseline(self) -> str:
+        """The facets' logistic weights, or without facets a guess."""
+        return next((model for model in (LOGISTIC, LEARNED) if model in self), CHANCE)
 
-    def estimate(self, values: pd.Series, *, fitted: bool = True) -> Estimate:
-        """The mean over votes, times 100, with a 95% interval that counts each unit once.
+    def accuracy(self, model: Any, *, fitted: bool = True) -> Estimate:
+        """The percentage of votes predicted. A model that was not `fitted` varies less."""
+        return Estimate(*np.clip(self.mean(self.hits[model], fitted=fitted), 0, 100))
 
-        Folds share their training data, so Nadeau and Bengio's correction widens the interval of
-        anything that was `fitted`.
+    def gain(self, model: Any, over: Any, level: float = 0.95) -> Estimate:
+        """One model's lead over another in points, on the answers that both were scored on."""
+        return Estimate(*np.clip(self.mean(self.hits[model] - self.hits[over], level), -100, 100))
+
+    def table(self, models: list[str] | None = None, over: str | None = None) -> pd.DataFrame:
+        """By model, percent, low and high, and its paired gain, gain_low and gain_high."""
+        over, rows = over or self.baseline, {}
+        for model in filter(self.__contains__, models or [CHANCE, *MODELS, *CEILING]):
+            accuracy: Any = self.accuracy(model, fitted=model not in (UNIFORM, *CEILING))
+            if (
+                model == CHANCE
+            ):  # the range that holds a guesser's score, with a guess for each unit
+                ends = wilson(accuracy.value / 100, len(pd.unique(self.answers.unit)))
+                accuracy = accuracy.value, 100 * ends[0], 100 * ends[1]
+            gain = (0, np.nan, np.nan) if model == over else self.gain(model, over)
+            rows[model] = [*accuracy, *gain]
+        columns = ["percent", "low", "high", "gain", "gain_low", "gain_high"]
+        return pd.DataFrame.from_dict(rows, "index", float, columns).rename_axis("model")
+
+    def mean(self, values: pd.Series, level: float = 0.95, *, fitted: bool = True) -> Estimate:
+        """The mean over votes, times 100, with a cluster-robust interval.
+
+        Each unit counts once. Folds share their training data, so Nadeau and Bengio's correction
+        widens the interval of anything `fitted`. For a `population`, the variance between subjects
+        and that between items are added, each with its own degrees of freedom.
         """
         known = values.notna().to_numpy()
-        if not known.any():  # no repeated triplet fell in the folds that were scored
-            return Estimate(np.nan, np.nan, np.nan)
-        percents, votes = 100 * values.to_numpy()[known], self.votes[known]
-        mean = float(np.average(percents, weights=votes))
-        units, misses = self.triplet[known], votes * (percents - mean)
-        if (count := len(pd.unique(units))) < 2:
+        answers, percents = self.answers.changed(X=None)[known], 100 * values.to_numpy()[known]
+        mean = float(np.average(percents, weights=answers.votes)) if known.any() else np.nan
+        if (count := len(pd.unique(answers.unit))) < 2:
             return Estimate(mean, np.nan, np.nan)
-        squares = np.square(totals_by(misses, units)).sum()
-        if self.other_unit is not None:  # clustered both ways, which counts each two units twice
-            both = np.sort([units, self.other_unit[known]], axis=0).T
-            twice = np.square(totals_by(misses, both @ [both.max() + 1, 1])).sum()
-            squares = max(np.square(totals_by(misses, both)).sum() - twice, twice)
-        variance = squares / votes.sum() ** 2 * count / (count - 1)
-        variance *= 1 + fitted * count / self.training_triplets
-        half_width = float(stats.t.ppf(0.975, count - 1) * np.sqrt(variance))
-        if half_width < 1e-9:  # no exception was seen, which only makes one rare: Wilson's bound
-            half_width = 100 * 3.84 / (count + 3.84)
-        return Estimate(mean, mean - half_width, mean + half_width)
+        residuals = answers.votes * (percents - mean) / answers.votes.sum()
 
-    def gain(self, model: str, over: str) -> Estimate:
-        return self.estimate(self.fair(model) - self.fair(over))
+        def variance(clusters: np.ndarray) -> float:
+            return float(np.square(totals_by(residuals, clusters)).sum())
 
-    def explained(self, reference: str, model: str = FACETS) -> Estimate:
-        """The facets' gain over a guess as a percentage of the reference's: the delta method."""
-        whole = self.table[reference] - self.table[CHANCE]
-        part = (self.table[model] - self.table[CHANCE]).where(whole.notna())
-        size = self.estimate(whole.where(part.notna())).percent / 100
-        ratio = self.estimate(part).percent / 100 / size
-        return self.estimate(ratio + (part - ratio * whole) / size)
+        def squared_t(clusters: int) -> float:
+            return float(stats.t.ppf((1 + level) / 2, max(clusters - 1, 1)) ** 2)
 
-    def ladder(self) -> pd.DataFrame:
-        """Each model's accuracy, and its gain over the facets (or over a guess, without any)."""
-        baseline, rows = FACETS if FACETS in self else CHANCE, {}
-        for model in (model for model in RUNGS if model in self):
-            fitted = model not in (UNIFORM, LOWER, ESTIMATE, UPPER)
-            accuracy = (
-                self._guess() if model == CHANCE else self.estimate(self.fair(model), fitted=fitted)
-            )
-            rows[model] = [
-                *np.clip(accuracy, 0, 100),
-                *np.clip(self.gain(model, baseline), -100, 100),
-            ]
-        if FACETS in rows and abs(rows[FACETS][0] - rows[LEARNED][0]) < 0.05:
-            del rows[FACETS]
-        itself = baseline if baseline in rows else LEARNED
-        if not rows[itself][3]:
-            rows[itself][4:] = np.nan, np.nan  # its gain over itself is no estimate
-        columns = ["percent", "low", "high", "gain", "gain_low", "gain_high"]
-        return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("model")
-
-    def _guess(self) -> Estimate:
-        """The range that holds a guesser's score, with one guess for each unit."""
-        chance = self.table[CHANCE].dropna()
-        share, count = chance.iloc[0], len(pd.unique(self.triplet[chance.index]))
-        half_width = 1.96 * np.sqrt(share * (1 - share) / count)
-        return Estimate(100 * share, 100 * (share - half_width), 100 * (share + half_width))
+        by_unit = variance(answers.unit)
+        if answers.other_unit is not None:  # clustered both ways, which counts each two units twice
+            both = np.sort([answers.unit, answers.other_unit], axis=0).T
+            twice = variance(both @ [both.max() + 1, 1])
+            by_unit = max(variance(both) - twice, twice)
+        correction = count / (count - 1) * (1 + fitted * count / self.training)
+        square = squared_t(count) * by_unit * correction
+        if self.population:
+            items, shown = len(np.unique(answers.positions)), answers.positions.shape[1]
+            # An answer is in the totals of all of its items, and so is its unit's variance.
+            by_item = variance(answers.positions) * items / max(items - shown, 1)
+            square += squared_t(items) * max(by_item - shown * by_unit, 0)
+        if self.population and answers.subject is not None:
+            subject = pd.factorize(answers.subject)[0]
+            people = subject.max() + 1
+            by_subject = variance(subject) * people / max(people - 1, 1)
+            within = variance(answers.unit * people + subject)
+            square += squared_t(people) * max(by_subject - within, 0)
+        # If no exception was seen, that only makes one rare.
+        reach = np.sqrt(square) if square > 1e-18 else 100 * wilson(0, count)[1]
+        return Estimate(mean, mean - reach, mean + reach)
 
 
-def guessing(model: str) -> str:
-    return f"{model}, ties guessed"
+def facet_hits(logistic: Logistic, X: np.ndarray, facets: np.ndarray) -> Hits:
+    """Hits on X of each of these facets alone, and of all the others without it."""
+    alone = {f"alone {f}": hits(X[..., f]) for f in facets}
+    return alone | {f"without {f}": weight_hits(X, without(logistic, f)) for f in facets}
 
 
-def guessed(leads: np.ndarray, sizes: np.ndarray | float = 1.0) -> np.ndarray:
-    """The chance of predicting each answer from its leads, if ties are broken at random."""
-    not_lost = falls_short(-leads, sizes).all(axis=1)
-    return np.asarray(not_lost / (1 + falls_short(leads, sizes).sum(axis=1)))
+def without(logistic: Logistic, facet: int) -> np.ndarray:
+    """The coefficients with one held at 0: a Newton step from the full fit, in place of a refit."""
+    v, hessian = logistic.coef_.copy(), logistic.hessian_
+    others = np.arange(len(v)) != facet
+    if v[facet] and others.any():
+        gradient = -hessian[others, facet] * v[facet]
+        v[others] += bounded_newton_step(v[others], gradient, hessian[np.ix_(others, others)])
+    v[facet] = 0
+    return v
 
 
-def guessed_by(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return guessed(leads_of(X, weights), leads_of(np.abs(X), np.abs(weights)))
+def facet_table(scores: Scores, names: list[str]) -> pd.DataFrame:
+    """For each facet that was scored, its accuracy alone and the points lost without it."""
+    rows = {
+        name: [*scores.accuracy(alone, fitted=False), *scores.gain(scores.baseline, f"without {f}")]
+        for f, name in enumerate(names)
+        if (alone := f"alone {f}") in scores
+    }
+    columns = ["alone", "alone_low", "alone_high", "lost", "lost_low", "lost_high"]
+    return pd.DataFrame.from_dict(rows, "index", float, columns)
 
 
-def score_weights(model: Learner, taught: Trials, test: Trials) -> Columns:
-    """Uniform weights, and those that the model learns from `taught`."""
-    uniform = np.ones(test.X.shape[-1])
-    learned = taught.fit(model).weights_ if len(taught) else uniform
-    columns = {}
-    for name, weights in ((LEARNED, learned), (UNIFORM, uniform)):
-        columns[name] = predicted(test.X, weights)
-        columns[guessing(name)] = guessed_by(test.X, weights)
-    return columns
+def source_hits(train: Trials, X: np.ndarray, sources: np.ndarray) -> Hits:
+    """Hits on X of each source's facets alone and of all other facets, each fitted on `train`."""
+    fitted = {(False,) * len(sources): hits(0 * X[..., 0])}  # with no facets, every answer is a tie
+    found = {}
+    for source in pd.unique(sources):
+        for name, used in (("only", sources == source), ("all but", sources != source)):
+            if tuple(used) not in fitted:
+                v = train.changed(X=train.X[..., used]).fit(Logistic()).coef_
+                fitted[tuple(used)] = weight_hits(X[..., used], v)
+            found[f"{name} {source}"] = fitted[tuple(used)]
+    return found
 
 
-def score_subjects(train: Trials, test: Trials, seed: int) -> Columns:
-    """Each subject's own weights. One who gave no training answer gets the common ones."""
-    common, personal = fit_subjects(train, seed)
-    strict, fair = np.empty((2, len(test)))
-    for subject, own in test.by_subject().items():
-        v = personal.get(subject, common)
-        strict[own], fair[own] = predicted(test.X[own], v), guessed_by(test.X[own], v)
-    return {PERSONAL: strict, guessing(PERSONAL): fair}
+def source_tables(scores: Scores, sources: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each source alone and left out, the best first; and the difference between each two alone.
+
+    The differences' intervals hold all at once, by Bonferroni's correction.
+    """
+    rows = {
+        name: [
+            scores.accuracy(f"only {name}").value,
+            *scores.gain(scores.baseline, f"all but {name}"),
+        ]
+        for name in pd.unique(sources)
+    }
+    table = pd.DataFrame.from_dict(rows, "index", float, ["alone", "lost", "low", "high"])
+    table = table.sort_values("alone", ascending=False, kind="stable").rename_axis("source")
+    pairs = list(combinations(table.index, 2))
+    gains = [
+        [first, second, *scores.gain(f"only {first}", f"only {second}", 1 - 0.05 / len(pairs))]
+        for first, second in pairs
+    ]
+    return table, pd.DataFrame(gains, columns=["first", "second", "difference", "low", "high"])

@@ -99,7 +99,8 @@ def planted_study(
         ranked = Study(pd.DataFrame(index=range(items)), judgments).trials().triplets()
         judgments = pd.DataFrame(ranked.positions, columns=TRIPLE)
     table = pd.DataFrame(values, columns=[*names, "hidden"]).rename_axis("id")
-    return Study(table, judgments, names, name="simulated study")
+    real = judgments.dissimilarity.unique().tolist() if rated else []  # an outlier is no code
+    return Study(table, judgments, names, name="simulated study", real=real)
 
 
 def _triplets(shown: np.ndarray, oddness: np.ndarray, *, anchored: bool) -> pd.DataFrame:

@@ -1,7 +1,10 @@
 """Shuffle who is in the first group, and count the groupings that differ at least as much.
 
-One person's answers share that person's weights, so they are not independent. Shuffling single
-answers would even out the people, and make any two groups of different people look far apart.
+Part 2: the groups are made up, so any difference between them is chance. With ten people in a
+group, one or two unusual people can move its mean a long way.
+
+Part 3: one person's answers share that person's weights, so they are not independent. Shuffling
+single answers would even out the people, and make any two groups of people look far apart.
 """
 
 
@@ -13,4 +16,6 @@ def permutation_p(values, in_first, rng, permutations=999):
     return (1 + (gaps >= gap(in_first) - 1e-12).sum()) / (1 + permutations)
 
 
-print(f"p = {permutation_p(halves.mean(axis=1), np.arange(len(halves)) % 2 == 0, rng):.2f}")
+own_shares, every_second = halves.mean(axis=1), np.arange(len(halves)) % 2 == 0
+print(f"means {own_shares[every_second].mean():.2f} and {own_shares[~every_second].mean():.2f}")
+print(f"p = {permutation_p(own_shares, every_second, rng):.2f}")

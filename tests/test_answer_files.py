@@ -1,6 +1,7 @@
 """The survey's files in answers/, who answered, and answers that would be counted twice."""
 
 import shutil
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -121,6 +122,21 @@ def test_short_equal_files_are_two_people_unless_one_is_named_as_a_copy(tmp_path
     assert load_study(tmp_path).judgments.subject.tolist() == ["0"] * 10
 
 
+@pytest.mark.parametrize("unit", [1, 1e-9])
+def test_two_peoples_matrices_are_no_copies(tmp_path, unit):
+    """Neither equal sortings of cards, nor ratings that are all close to 0."""
+    piles = np.arange(12) % 3
+    apart = [unit * (piles[:, None] != piles)] * 2
+    if unit < 1:
+        apart = [
+            np.triu(unit * np.random.default_rng(k).uniform(1, 7, (12, 12)), 1) for k in (0, 1)
+        ]
+    files = {f"m/{k}.csv": pd.DataFrame(one).to_csv() for k, one in enumerate(apart)}
+    files["facets.toml"] = '[judgments]\nfile = "m/*.csv"\nmatrix = "dissimilarity"'
+    with warnings.catch_warnings(action="ignore", category=StudyWarning):
+        assert len(load_study(write(tmp_path, files)).judgments) == 2 * 66
+
+
 def test_a_copied_matrix_counts_once(tmp_path):
     rng = np.random.default_rng(0)
     ann, bo = (pd.DataFrame(np.triu(rng.integers(1, 8, (6, 6)), 1)).to_csv() for _ in range(2))
@@ -173,7 +189,7 @@ def sitting(table, catches=(), **columns):
 def test_someone_who_fails_two_catch_trials_and_over_half_is_left_out(tmp_path):
     results = {"ann": "FFP", "bo": "FFPP", "cy": "F", "di": "PP"}
     for seed, (name, marks) in enumerate(results.items()):
-        catches = pd.Series(list(marks)).map({"F": "failed", "P": "passed"})
+        catches = pd.Series(list(marks)).map({"F": "Failed", "P": "passed"})
         write(tmp_path, {f"answers/{name}.csv": sitting(person(seed), catches, subject=name)})
     shutil.copy(tmp_path / "answers/cy.csv", tmp_path / "answers/cy (1).csv")
     study = load_study(tmp_path)

@@ -153,7 +153,7 @@ def test_the_manuals_recipe_for_psychopy(tmp_path, listed):
     assert "data/2.csv is not read" in notes
 
 
-def test_the_manuals_recipes_for_things_vice_counts_and_forms(tmp_path):
+def test_the_manuals_recipes_for_things_vice_and_forms(tmp_path):
     def odd_ones(files, settings):
         given = load_study(export(tmp_path, files, settings)).judgments
         return given[ITEMS].astype(int).to_numpy()[given[VOTES].to_numpy() > 0]
@@ -168,10 +168,6 @@ def test_the_manuals_recipes_for_things_vice_counts_and_forms(tmp_path):
     for suffix in (".npy", ".txt"):
         found = odd_ones({}, recipe("SPoSE and VICE").replace(".npy", suffix))
         np.testing.assert_array_equal(found, expected)
-    counts = {"judgments.csv": "reference,A,B,votes A,votes B\n1,2,3,0,4"}
-    assert comparisons(load_study(export(tmp_path, counts, recipe("Counts")))).T.tolist() == [
-        [1, 3, 2]
-    ]
     exec(recipe("Forms"), form := {})
     assert Study(None, form["long"]).judgments[VOTES].sum().tolist() == [1, 0, 3]
     with pytest.raises(ValueError, match='a column for each question.*"Forms"'):

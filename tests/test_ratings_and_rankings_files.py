@@ -279,6 +279,12 @@ def test_codes_and_filler_in_a_matrix(tmp_path, matrix, top, kind, expected):
     assert frame.dissimilarity.tolist() == values[~np.isnan(values)].tolist()
 
 
+def test_a_zero_opposite_a_code_is_filler_too(tmp_path):
+    matrix = FULL.where(ROW < COLUMN, 0).replace(1.5, -99).iloc[[3, 0, 4, 2, 1]]
+    study = with_settings(tmp_path, matrix.to_csv(), "missing = [-99]", 'matrix = "dissimilarity"')
+    assert len(study.judgments) == 8 and study.judgments.dissimilarity.min() == 2.5
+
+
 def test_numbers_down_the_side_a_condensed_array_and_spaces_under_a_header(tmp_path):
     expected, items = APART[ROW < COLUMN].tolist(), ITEMS.assign(id=range(1, 6))
     np.save(tmp_path / "m.npy", expected)

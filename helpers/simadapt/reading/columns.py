@@ -136,7 +136,10 @@ def as_categories(table: Table, name: str) -> pd.Series:
     labels, real = as_labels(table.cells[name]), declared(table.dialect.real, name)
     distinct = labels.dropna().unique().tolist()
     are_codes = all(re.fullmatch("[A-Z]{2}", label) for label in distinct)
-    plain = {one: "".join(one.casefold().split()).rstrip(".") or one for one in distinct}
+    folded = (unicodedata.normalize("NFKC", label).casefold().split() for label in distinct)
+    plain = {
+        one: "".join(words).rstrip(".") or one for one, words in zip(distinct, folded, strict=True)
+    }
     unknown = dict.fromkeys(() if are_codes else MISSING_LABELS)
     return labels.map(plain | unknown | {one: one for one in distinct if _plain(one) in real})
 
@@ -369,7 +372,10 @@ def _codes(distinct: np.ndarray, ratings: bool) -> list[float]:
     # -1 may be a temperature, unless it stands apart. No scale of ratings runs from -1 to 4.
     apart = rest[-1] >= 4 if ratings else len(rest) >= FEWEST and rest[0] + 1 > widest
     low = max(rest[0] - room, 0 if apart else -1) if rest[0] >= 0 else rest[0] - room
-    return [one for one in spelt if not low <= one <= rest[-1] + room]
+    # Among negative values, such as negated similarities, -1 and -9 are ordinary.
+    return [
+        one for one in spelt if not low <= one <= rest[-1] + room and (rest[-1] > 0 or abs(one) > 9)
+    ]
 
 
 def _first_beyond_gap(values: np.ndarray) -> int:

@@ -207,10 +207,11 @@ class Folder:
             try:
                 table = read_judgments_file(path, layout, dialect)
             except EmptyTable as error:
-                self.notes.append(f"{name} is not read: {error}")
+                self.notes.append(f"{name}{str(error).removeprefix(path.name)} It is not read.")
                 continue
             notes = tuple(name + note.removeprefix(path.name) for note in table.notes)
-            table = replace(table, source=name, notes=notes)
+            ragged = tuple((k, name + text.removeprefix(path.name)) for k, text in table.ragged)
+            table = replace(table, source=name, notes=notes, ragged=ragged)
             try:
                 if "matrix" not in layout:
                     layout_of(table)

@@ -102,8 +102,8 @@ class Responses:
         self.faults = [([row for row, _ in table.ragged], m) for _, m in table.ragged[:1]]
         self.labels = pd.DataFrame({k: self._label(name) for k, name in layout.labels.items()})
         # The survey marks its catch trials. In other files they show an item twice.
-        marks = self.column("catch")
-        self.from_survey = bool(table.column("catch")) and {*marks} <= {"passed", "failed", None}
+        marks = self.column("catch").str.lower().str.rstrip(".")
+        self.from_survey = bool(table.column("catch")) and {*marks.dropna()} <= {"passed", "failed"}
         self.is_catch = marks.notna().to_numpy() & self.from_survey
         self.failed = marks.eq("failed").to_numpy() & self.from_survey
         self.set_aside(self.is_catch, CATCH)
@@ -293,7 +293,7 @@ class Responses:
             f"{self.table.source} is read as {said}, but rates items with themselves "
             f"{own.mean():.3g} on average, and other pairs {others.mean():.3g}. If it holds "
             f'{opposite}, say "{opposite}" in place of "{said}". If those ratings are only '
-            "filler, as on a diagonal, leave them empty."
+            "filler, as on a diagonal, leave them empty or list their value in `missing`."
         )
         if excess > 2 * others.std() / np.sqrt(len(own)):  # more than a few lapses would give
             raise ValueError(problem)
@@ -517,7 +517,10 @@ def _drop_copies(parts: Sequence[Responses]) -> list[str]:
     asked = np.concatenate([_hashes(np.sort(p.shown[p.kept])[:, ::-1]) for p in parts]) + who
     said = np.concatenate([_hashes(p.shown[p.kept]) * 3 ^ _hashes(p.answer[p.kept]) for p in parts])
     said += who
-    by_chance = RUN_OF_RATINGS if parts[0].layout.rating else RUN_OF_CHOICES
+    by_chance = RUN_OF_CHOICES
+    if parts[0].layout.rating:  # two people may well sort cards alike, which gives only 0 and 1
+        levels = len(np.unique(np.concatenate([part.answer[part.kept] for part in parts])))
+        by_chance = RUN_OF_RATINGS if levels > 2 else len(row)
     shortest = RUN_OF_ONE_SUBJECT if named else by_chance
 
     notes, dropped = list[str](), np.zeros(len(row), dtype=bool)
@@ -550,9 +553,11 @@ def _drop_copies(parts: Sequence[Responses]) -> list[str]:
 
 
 def _hashes(values: np.ndarray) -> np.ndarray:
-    """A number for each row. Padding with -1 does not change it, and nor does a fifth digit."""
-    fraction, exponent = np.frexp(values + 1.0)
-    whole = (fraction * 2**20).round().astype(np.int64) + exponent * 2**22
+    """A number for each row. Neither padding with -1 nor a float's fifth digit changes it."""
+    whole = values + 1
+    if values.dtype.kind == "f":
+        fraction, exponent = np.frexp(values)
+        whole = (fraction * 2**13).round().astype(np.int64) + exponent * 2**15
     return np.asarray(whole @ np.random.default_rng(0).integers(2**62, size=values.shape[1]))
 
 
@@ -571,7 +576,7 @@ def _equal_runs(
     asked: np.ndarray, said: np.ndarray, file: np.ndarray, shortest: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Runs of rows, and the same runs later. No run spans two files."""
-    if len(said) <= shortest:
+    if not 1 < shortest < len(said):
         return
     starts = np.flatnonzero(file[: 1 - shortest] == file[shortest - 1 :])
     factors = np.random.default_rng(0).integers(2**62, size=shortest)

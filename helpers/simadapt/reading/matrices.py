@@ -64,16 +64,16 @@ def filler(values: np.ndarray, *, zeros_are_real: bool = False) -> np.ndarray:
         if (values[half] == 0).all() and given.any() and len(values) > 2:
             return half
     evident = opposite.sum() > max(2, (given & given.T).sum()) and not zeros_are_real
-    return np.asarray(opposite & evident)
+    return np.asarray((values == 0) & (values.T != 0) & evident)  # also opposite an empty cell
 
 
 def ratings_in(table: Table, finder: IdFinder | None) -> Table:
     """A matrix as a row for each rating. Only an asymmetric one gives a pair twice."""
-    name, skip = table.layout["matrix"], table.layout.get("invalid") == "skip"
+    name = table.layout["matrix"]
     matrix, rows = square(table, finder.ids if finder else None, name)
     labels, values = matrix.index, matrix.to_numpy(copy=True)
     unknown = labels[finder.positions(labels.to_series()) < 0].tolist() if finder else []
-    if finder and unknown and not skip:
+    if finder and unknown and table.layout.get("invalid") != "skip":
         raise ValueError(
             f"{table.source} has the label {unknown[0]!r}, {finder.unknown(unknown[0])} The ids "
             f"are {some_of(finder.ids.tolist())}. A matrix in the items' order needs no labels."
@@ -89,8 +89,6 @@ def ratings_in(table: Table, finder: IdFinder | None) -> Table:
             f"{table.source}: the diagonal of zeros is taken for filler. If larger values mean "
             'less alike, say matrix = "dissimilarity".'
         )
-    elif skip and np.ptp(values.diagonal()) == 0:  # one value throughout may be filler too
-        np.fill_diagonal(values, np.nan)
     if unused.any() or not (np.abs(values - values.T) > 1e-9 * np.abs(values)).any():
         values = np.where(np.isnan(values), values.T, values)
         values = (values + values.T) / 2

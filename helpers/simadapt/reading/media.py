@@ -123,6 +123,8 @@ def file_names(table: Table, folder: Path | None = None) -> pd.DataFrame:
     for home in [folder, *filter(_may_hold_items, sorted(folder.iterdir()))] if folder else ():
         kinds = [kind for kind in SUFFIXES if kind not in names]
         for kind, files in media_in(home, kinds=kinds, strict=False).items():
+            if 2 * len(files) < len(table.cells):
+                continue
             by_id = {key: home / f for item, f in files.items() if f for key in (item, tidy(f))}
             own = [by_id.get(str(item)) for item in table.cells.index]
             if folder and 2 * sum(map(bool, own)) >= len(own):

@@ -155,12 +155,3 @@ def read_media(
                 fault = f"the {kind} {column[wrong].iloc[0]!r} {problem} ({wrong.sum():,} in all)."
                 doubts.append(Doubt(table.error(int(np.argmax(wrong)), fault)))
     return pd.DataFrame(media, table.cells.index[: None if media else 0], dtype=object), doubts
-
-
-def read_picture(path: Path, pixels: int):  # type: ignore[no-untyped-def]
-    from simadapt.reading import decoding
-
-    try:
-        return decoding.read_picture(path, pixels)
-    except decoding.Unreadable:
-        return None

@@ -86,9 +86,6 @@ def load_with_test(
     return study, tested
 
 
-_load_with_test = load_with_test
-
-
 def load_unanswered(folder: str | Path) -> Study:
     """A folder's study, with the judgments that it has so far: perhaps none.
 

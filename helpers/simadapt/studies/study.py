@@ -243,9 +243,6 @@ class Study:
         """Every trial as it was given, of any kind. `trials().fit(learner)` learns from them."""
         return read_trials(self.judgments, self.items.index).measured(self.facets, self.items)
 
-    def answers(self) -> Trials:
-        return self.trials().triplets()
-
     def _find(self, ids: ArrayLike) -> np.ndarray:
         wanted = pd.Index(ids)
         positions = self.items.index.get_indexer(wanted)

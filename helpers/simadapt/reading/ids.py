@@ -1,1 +1,0 @@
-from simadapt.reading.items import IdFinder as IdFinder

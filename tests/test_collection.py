@@ -166,6 +166,7 @@ def test_moves_mislead_the_logistic_learner_but_not_the_defaults():
     changes = []
     for seed in range(6):
         study, groups = planted(seed=seed)
+        study = Study(study.items, None)  # a facet for each column
         collection = Collection(study)
         moves = corrections(equal := collection.distances(), groups, 30)
         if seed % 2:  # moves that mean nothing

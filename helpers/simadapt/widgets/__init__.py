@@ -1,6 +1,7 @@
 """Live panels for JupyterLab."""
 
 from simadapt.collecting.interview import FolderInterview
+from simadapt.widgets.map import MapPanel
 from simadapt.widgets.panel import Panel, StudyPanel
 
-__all__ = ["FolderInterview", "Panel", "StudyPanel"]
+__all__ = ["FolderInterview", "MapPanel", "Panel", "StudyPanel"]

@@ -1,16 +1,19 @@
 """How long the embedding and the whole report take on the materials, beside cblearn.
 
-    python tests/benchmarks/report.py PYTHON_WITH_CBLEARN
+    python tests/benchmarks/report.py [--cblearn PYTHON] [--earlier HELPERS]
 
-Writes figures/tables/benchmark_report.csv. Fits are timed after imports and compiling, and the
-command with them. cblearn takes no vote counts, so it gets every vote as a row, and also the
+Writes figures/tables/benchmark_report.csv, and keeps the rows that it does not run.
+Fits are timed after imports and compiling, and the command with its imports.
+cblearn takes no vote counts, so it gets every vote as a row, and also the
 smaller set of each question's majority. `correlation` compares a fit's distances with the first's.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from argparse import ArgumentParser
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +21,7 @@ import pandas as pd
 from scipy.spatial.distance import pdist
 
 from simadapt import Embedding
-from simadapt.course.experiment import store_table
+from simadapt.course.experiment import store_table, stored_table
 from simadapt.studies.built_in.materials import load_materials
 from simadapt.studies.constraints import TRIPLE
 
@@ -44,14 +47,29 @@ def peer_fits(study, python, folder):
         yield name, float(results[f"{name}: seconds"]), results[name]
 
 
-def main(python):
+def whole_report(helpers=None):
+    """The seconds of the command, the best of two runs, with this package or with another."""
+    environment = os.environ | ({"PYTHONPATH": helpers} if helpers else {})
+    seconds = []
+    for _ in range(2):  # the first may compile
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, "-m", "simadapt", "fit", "materials", "--report", "report"]
+            start = time.perf_counter()
+            subprocess.run(command, check=True, capture_output=True, cwd=folder, env=environment)
+            seconds.append(time.perf_counter() - start)
+    return min(seconds)
+
+
+def main():
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--cblearn", metavar="PYTHON", help="an interpreter that has cblearn")
+    parser.add_argument("--earlier", metavar="HELPERS", help="release 0.3's folder helpers/")
+    args = parser.parse_args()
     study, test = load_materials(), load_materials("test").trials()
-    with tempfile.TemporaryDirectory() as folder:
-        fits = [*own_fits(study), *peer_fits(study, python, Path(folder))]
-        command = [sys.executable, "-m", "simadapt", "fit", "materials", "--report", folder]
-        start = time.perf_counter()
-        subprocess.run(command, check=True, capture_output=True)
-        whole = {"run": "simadapt fit materials --report", "seconds": time.perf_counter() - start}
+    fits = list(own_fits(study))
+    if args.cblearn:
+        with tempfile.TemporaryDirectory() as folder:
+            fits += peer_fits(study, args.cblearn, Path(folder))
     rows = [
         {
             "run": name,
@@ -61,10 +79,14 @@ def main(python):
         }
         for name, seconds, Z in fits
     ]
-    table = pd.DataFrame([*rows, whole])
+    rows.append({"run": "simadapt fit materials --report", "seconds": whole_report()})
+    if args.earlier:
+        rows.append({"run": "the same in release 0.3", "seconds": whole_report(args.earlier)})
+    table = pd.concat([stored_table("benchmark_report"), pd.DataFrame(rows)])
+    table = table.groupby("run", sort=False, as_index=False).last()
     print(table)
     store_table("benchmark_report", table, digits=4)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

@@ -19,8 +19,7 @@ from simadapt.learners.newton import newton
 from simadapt.likelihoods import chunks, leads_of, totals_by
 from simadapt.report.diagnostics import position_terms
 from simadapt.report.scores import EXTENDED, MINKOWSKI, Hits, hits
-from simadapt.studies.distances import DistanceMatrix
-from simadapt.studies.facets import Facet, facet_distances, facet_values
+from simadapt.studies.facets import DistanceMatrix, Facet, facet_distances, facet_values
 from simadapt.studies.study import Study
 from simadapt.studies.trials import Trials
 

@@ -10,5 +10,6 @@ def best_single_facet(X):
     return int((X > 0).sum(axis=0).argmax())
 
 
-facet = best_single_facet(X[~test])
-print(f"{study.facet_names[facet]} alone: {np.mean(X[test, facet] > 0):.0%}")
+for test in parts:
+    facet = best_single_facet(X[~test])
+    print(f"{study.facet_names[facet]} alone: {np.mean(X[test, facet] > 0):.0%}")

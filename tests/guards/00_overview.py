@@ -1,4 +1,12 @@
+# %% after c007
+if default_run:
+    assert (scores.loc["learned"] > scores.loc["uniform"]).all()
+    assert abs(results["learned"] - 70) < 1.5 and round(results["uniform"]) == 56
+
 # %% after c009
 if default_run:
-    assert 80 > results["learned"] > results["uniform"] + 5
-    assert set(leaders) == {"timbre mean", "energy", "loudness"}
+    assert list(top.index[:3]) == ["loudness", "energy", "timbre mean"]
+    assert facets.weight.idxmax() == "timbre mean"
+    assert np.allclose(top.influence["timbre mean"] / top.influence[:2], 0.5, atol=0.06)
+    fits = [(make_learner("liblinear").fit(X[~test]), test) for test in parts]  # exercise 1
+    assert np.mean([fit.score(X[~test]) - fit.score(X[test]) for fit, test in fits]) > 0.1

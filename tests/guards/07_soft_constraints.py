@@ -1,3 +1,11 @@
+# %% after five
+for name, objective in OBJECTIVES.items():
+    ours, packaged = (
+        objective(w, np.maximum(margin - X @ w, 0)).value
+        for w in (soft(name, X), make_learner(name, margin=margin).fit(X).weights_)
+    )
+    assert np.isclose(ours, packaged, rtol=1e-3, atol=1e-6), name
+
 # %% after paths
 assert list(ends["linear slack"] > 0) == [True, True, True, False]
 assert list(ends["squared slack"] > 0) == [False, True, True, False]
@@ -12,12 +20,14 @@ assert make_learner("max-margin").fit(padded).weights_[3] == 0
 
 # %% after kappas
 if default_run:
-    at_once = fitted["qp-change-slack"], fitted["qp-change-slack2"]
+    at_once = [
+        make_learner(name).fit(X).weights_ for name in ("qp-change-slack", "qp-change-slack2")
+    ]
     assert all(percent_uncontradicted(w) > 50 for w in at_once)
     assert all(line.get_ydata()[-1] > 99.9 for line in right.lines)
     assert all(line.get_ydata()[-1] < line.get_ydata()[0] - 100 for line in left.lines)
     rare = study.items[np.array(study.facet_names)[uncontradicted]]
-    assert rare.shape[1] == 8 and rare.columns.str.startswith("tag").all() and rare.sum().max() < 10
+    assert rare.shape[1] == 4 and rare.columns.str.startswith("tag").all() and rare.sum().max() < 10
 
 # %% after aside
 if default_run:
@@ -26,9 +36,14 @@ if default_run:
         largest = {study.facet_names[f] for f in np.argsort(weighting)[-3:]}
         assert largest == {"timbre mean", "energy", "loudness"}
 
+# %% after steps
+assert np.allclose(ways["one fit"], ways["in steps, tied to uniform"], atol=1e-3)
+if default_run:
+    assert violated(X, ways["one fit"]).sum() == 290 > violated(X, ways["in steps"]).sum() + 40
+
 # %% after fewest
 if default_run:
-    assert results["fewest-violations"] < min(results[name] for name in fitted) - 30
+    assert results["fewest-violations"] < min(results[name] for name in fitted) - 50
     assert percents["fewest-violations"] < 10
 
 # %% after check-problem

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from simadapt.checks import require_whole
 from simadapt.jobs import sweep
-from simadapt.learners.inputs import check_rows
+from simadapt.learners.base import check_rows
 from simadapt.learners.measures import moved_share, parked_share, violated
 from simadapt.learners.names import as_learner, labelled
 from simadapt.learners.qp_problem import ContradictoryConstraints, widest_margin

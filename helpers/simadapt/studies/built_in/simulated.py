@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from simadapt.likelihoods import simulate_choices
 from simadapt.studies.built_in.magnatagatune import music_facets, music_items
 from simadapt.studies.constraints import ITEMS, VOTES, remaining_distances
 from simadapt.studies.facets import facet_distances, normalise
@@ -126,7 +127,6 @@ def _votes(items: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     # An item is the odd one out when the other two are the closest pair.
     apart = remaining_distances(partial(facet_distances, facets, items), triplets)
     voters = listeners[rng.integers(LISTENERS, size=(len(triplets), VOTES_PER_TRIPLET))]
-    oddness = -SHARPNESS * np.einsum("tif,tvf->tvi", apart, voters)
-    odd = (oddness + rng.gumbel(size=oddness.shape)).argmax(axis=2)
+    odd = simulate_choices(SHARPNESS * np.einsum("tif,tvf->tvi", apart, voters), rng)
     votes = (odd[:, :, None] == np.arange(3)).sum(axis=1)
     return pd.DataFrame(np.hstack([triplets, votes]), columns=ITEMS + VOTES)

@@ -1,7 +1,7 @@
 # %% after c007
 if default_run:
     assert (scores.loc["learned"] > scores.loc["uniform"]).all()
-    assert abs(results["learned"] - 70) < 1.5 and round(results["uniform"]) == 56
+    assert round(results["learned"]) == 68 and round(results["uniform"]) == 56
 
 # %% after c009
 if default_run:

@@ -27,6 +27,12 @@ if default_run:
         .equals(study.items.filter(like="tag: ").astype(bool))
     )
     assert (raw.shape[1], cleaned.shape[1], len(raw_tags())) == (188, 101, 25_863)
+    singing = {
+        tag
+        for kept in ("female", "male", "vocal", "instrumental")
+        for tag in MERGES["meta-tags"][kept]
+    }
+    assert len(singing - set(cleaned)) > (188 - left_after["meta-tags"]) / 3
     assert left_after["unused tags removed"] == 122 and "choir" not in cleaned
 
 # %% after tail

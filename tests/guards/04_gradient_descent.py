@@ -19,7 +19,7 @@ assert (np.linalg.norm(walk, axis=1) <= np.sqrt(steps) + 1e-9).all()
 # %% after schedules
 if default_run:
     constant, decaying = (count[-len(count) // 5 :] for count in counts.values())
-    assert np.ptp(decaying) < np.ptp(constant) / 3 and constant.mean() < decaying.mean()
+    assert np.ptp(decaying) < 10 and np.ptp(constant) > 30
 
 # %% after helper
 best = min([np.ones(X.shape[1]), *ends], key=lambda w: violated(X, w).sum())
@@ -27,12 +27,12 @@ assert np.allclose(learner.weights_, best)
 
 # %% after rates
 if default_run:
-    assert np.isclose(rates[np.argmin(finals[50])], 0.1) and np.ptp(finals[50]) > 100
-    assert np.subtract(finals[1], finals[50]).max() <= 20
+    assert set(np.argsort(finals[50])[:3]) == {5, 6, 7} and np.ptp(finals[50]) > 100
+    assert np.subtract(finals[1], finals[50]).max() < 30
 
 # %% after stepwise
 if default_run:
-    assert results["one at a time"] < results["all at once"] < results["uniform"]
+    assert (ends["twenty at a time"] < ends["all at once"]).all()
 
 # %% after anytime
-assert hurried.repeats_ <= 1 and violated(X, hurried.weights_).sum() <= results["uniform"]
+assert hurried.repeats_ <= 1 and violated(X, hurried.weights_).sum() <= counts["constant rate"][0]

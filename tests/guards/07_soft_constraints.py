@@ -37,9 +37,11 @@ if default_run:
         assert largest == {"timbre mean", "energy", "loudness"}
 
 # %% after steps
-assert np.allclose(ways["one fit"], ways["in steps, tied to uniform"], atol=1e-3)
+assert np.allclose(ways["one fit"], ways["one at a time, tied to uniform"], atol=1e-3)
 if default_run:
-    assert violated(X, ways["one fit"]).sum() == 290 > violated(X, ways["in steps"]).sum() + 40
+    stepped = violated(X, np.transpose(ways["one at a time, in five orders"])).sum(axis=0)
+    assert violated(X, ways["one fit"][0]).sum() == 290
+    assert set(stepped) == {224} == {violated(X, fitted["qp-slack2"]).sum()}
 
 # %% after fewest
 if default_run:

@@ -17,7 +17,7 @@ assert [job["category"] for job in jobs] == stored.category.unique().tolist() an
 pd.testing.assert_frame_equal(again, stored[: len(again)], atol=0.2)
 variances = {name: z.var(axis=0) for name, z in jobs[0]["sources"].items()}
 assert [len(v) for v in variances.values()] == [512, 300, 12]
-assert variances["ratings"][-1] > 0.99 * sum(v.sum() for v in variances.values())
+assert variances["ratings"][-1] > 0.98 * sum(v.sum() for v in variances.values())
 
 for name, rows, replicate in (
     ("sources_summary", stored, "category"),

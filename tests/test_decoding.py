@@ -1,17 +1,14 @@
-"""Pictures and sounds as people save them, and which of a folder's files are items."""
+"""Pictures and sounds as people save them."""
 
 import io
-import json
 import struct
 import tracemalloc
-import unicodedata
 
 import numpy as np
 import pytest
 from media import write_sound
 from PIL import Image
 
-from simadapt import load_study
 from simadapt.reading.decoding import (
     Unreadable,
     grey_scales,
@@ -20,10 +17,6 @@ from simadapt.reading.decoding import (
     sound_blocks,
     sound_tags,
 )
-from simadapt.studies import StudyWarning
-from simadapt.studies.loading import load_unanswered
-
-pytestmark = pytest.mark.filterwarnings("error::simadapt.studies.StudyWarning")
 
 RAMP = np.tile(np.linspace(0, 1, 64), (32, 1))
 GREY = Image.fromarray((255 * RAMP).round().astype(np.uint8))
@@ -98,24 +91,10 @@ def test_colour_profiles_are_applied(tmp_path):
         assert seen("RGB", (128, 0, 0), useless) == (128, 0, 0, 255)
 
 
-@pytest.mark.parametrize("name", ["a.png", "a.webp", "a.jpg"])
-def test_damaged_exif_data(tmp_path, name):
-    GREY.save(tmp_path / name, exif=b"Exif\0\0not a TIFF header")
+@pytest.mark.parametrize("name", ["a.png", "a.webp", "a.jpg", "a.heic"])
+def test_a_cameras_formats_and_damaged_exif_data(tmp_path, name):
+    GREY.convert("RGB").save(tmp_path / name, exif=None if "heic" in name else b"Exif\0\0no TIFF")
     assert_ramp(tmp_path / name)
-
-
-def test_which_files_are_items(tmp_path):
-    for name in ("a.HEIC", "b.jfif", "c.heic", "c.png", "weights.png", "site/media/x.webp"):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        GREY.convert("RGB").save(tmp_path / name)
-    (tmp_path / "site/index.html").touch()
-    (tmp_path / ".simadapt-report.json").write_text(json.dumps({"weights.png": "0"}), "utf-8")
-    pictures = load_unanswered(tmp_path).media.picture
-    assert [path.name for path in pictures] == ["a.HEIC", "b.jfif", "c.png"]
-    assert_ramp(pictures["a"])
-    (tmp_path / "site/index.html").unlink()
-    with pytest.warns(StudyWarning, match="subfolders 'site' are not items"):
-        load_unanswered(tmp_path)
 
 
 def test_unreadable_pictures_are_named(tmp_path, monkeypatch):
@@ -129,13 +108,6 @@ def test_unreadable_pictures_are_named(tmp_path, monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10**6)
     with pytest.raises(Unreadable, match="huge.png is over the limit on size, 2 megapixels"):
         read_picture(tmp_path / "huge.png", 64)
-
-
-def test_a_name_whose_accent_is_stored_apart(tmp_path):
-    GREY.save(tmp_path / (name := unicodedata.normalize("NFD", "café.png")))
-    (tmp_path / "items.csv").write_text(f"id,picture\na,{name}\nb,\nc,\n", "utf-8")
-    (tmp_path / "judgments.csv").write_text("anchor,closer,farther\ncafé.png,b,c\n", "utf-8")
-    assert_ramp(load_study(tmp_path).media.picture["a"])
 
 
 @pytest.mark.parametrize("suffix", ["wav", "aiff", "flac", "mp3", "ogg", "m4a"])

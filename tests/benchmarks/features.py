@@ -3,9 +3,10 @@
     python tests/benchmarks/features.py [SHARE]
 
 Writes figures/tables/benchmark_features.csv and benchmark_networks.csv; the second needs the extra
-`encoders`. The inputs are generated, and take 3 GB in the temporary folder. It reads
-the memory from Linux's /proc. With a SHARE such as
-0.1, that share of them is timed and nothing is stored.
+`encoders`. The inputs are generated, and take 3 GB in the temporary folder. With a SHARE such as
+0.1, that share of them is timed and nothing is stored. The memory is read from Linux's /proc.
+If EARLIER names the folder helpers/ of another checkout, its seconds, CPU seconds and gigabytes
+on the same files are printed too.
 """
 
 import io
@@ -18,16 +19,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import av
 import numpy as np
 import pandas as pd
-import soundfile
 from PIL import Image
 from sklearn.datasets import load_sample_image
 
 from simadapt.course.experiment import store_table
-from simadapt.features import networks as _networks
-from simadapt.features import sounds as _sounds
-from simadapt.features.extract import BATCH, extract
+from simadapt.features import networks, sounds
+from simadapt.features.extract import BATCH, SETTLED, extract
 
 RATE = 44_100
 # In a process of its own, so that the time includes the imports and the memory is its own.
@@ -52,6 +52,15 @@ def music(seconds, rng):
     return np.concatenate(beats)[:, None] + rng.normal(0, 0.02, (seconds * RATE, 2))
 
 
+def as_mp3(stereo):
+    with av.open(file := io.BytesIO(), "w", "mp3") as container:
+        stream = container.add_stream("mp3", RATE)
+        frame = av.AudioFrame.from_ndarray(np.float32(stereo).reshape(1, -1), "flt", "stereo")
+        frame.rate = RATE
+        container.mux([*stream.encode(frame), *stream.encode()])
+    return file.getvalue()
+
+
 def photograph(size, rng):
     pixels = np.asarray(Image.fromarray(load_sample_image("china.jpg")).resize(size))
     grainy = pixels + rng.normal(0, 4, (*pixels.shape[:2], 1))
@@ -69,8 +78,7 @@ def copies(content, count, folder, suffix):
 
 def cases(share, rng):
     def clips(folder):
-        soundfile.write(file := io.BytesIO(), music(30, rng), RATE, format="MP3")
-        copies(file.getvalue(), round(120 * share), folder, ".mp3")
+        copies(as_mp3(music(30, rng)), round(120 * share), folder, ".mp3")
 
     def photographs(folder):
         copies(photograph((4000, 3000), rng), round(1000 * share), folder, ".jpg")
@@ -80,12 +88,18 @@ def cases(share, rng):
 
 
 def named(share, rng):
-    _sounds.load_librosa()  # it compiles itself once after installation
+    sounds.load_librosa()  # it compiles itself once after installation
     for name, kind, fill in cases(share, rng):
         with TemporaryDirectory() as folder:
             fill(Path(folder))
+            time.sleep(SETTLED)  # or the second run would take the files to be still changing
             command = [sys.executable, "-c", DESCRIBE, kind, folder]
             first, second = (json.loads(subprocess.check_output(command)) for _ in range(2))
+            if earlier := os.environ.get("EARLIER"):
+                environment = os.environ | {"PYTHONPATH": earlier}
+                print(
+                    name, "earlier:", subprocess.check_output(command, env=environment, text=True)
+                )
         row = dict(zip(["seconds", "cpu_seconds", "gigabytes"], first, strict=True))
         yield {"input": name} | row | {"second_run_seconds": second[0]}
 
@@ -94,14 +108,16 @@ def network(model, inputs, prepared):
     """Ours reads, prepares, averages and caches too. The model is loaded before either is timed."""
     import torch
 
-    [extractor] = _networks.network_extractors(model)
+    [extractor] = networks.network_extractors(model, None, {})
     extractor.run(inputs[:2])
-    loaded, prepare = _networks._load(model, extractor.version.split()[1], extractor.kind)
-    batches = [prepared(prepare, inputs[k : k + BATCH]) for k in range(0, len(inputs), BATCH)]
+    loaded = networks._load(*extractor.run.args[:4])
+    batches = [
+        prepared(loaded.prepare, inputs[k : k + BATCH]) for k in range(0, len(inputs), BATCH)
+    ]
     start = time.perf_counter()
     with torch.inference_mode():
         for batch in batches:
-            loaded(**batch, output_hidden_states=True)
+            loaded.forward(**batch, output_hidden_states=True)
     middle = time.perf_counter()
     extract(extractor, pd.Series(inputs))
     bare, ours = middle - start, time.perf_counter() - middle
@@ -109,7 +125,7 @@ def network(model, inputs, prepared):
     return row | {"ratio": ours / bare}
 
 
-def networks(share, rng, folder):
+def pretrained(share, rng, folder):
     def pixels(prepare, paths):
         return prepare([Image.open(path) for path in paths], return_tensors="pt")
 
@@ -129,7 +145,7 @@ def main(share):
         os.environ["SIMADAPT_CACHE"] = cache
         tables = {"benchmark_features": pd.DataFrame(named(share, rng))}
         if find_spec("torch"):
-            tables["benchmark_networks"] = pd.DataFrame(networks(share, rng, Path(cache)))
+            tables["benchmark_networks"] = pd.DataFrame(pretrained(share, rng, Path(cache)))
     for name, table in tables.items():
         print(table.round(2).to_string())
         if share == 1:

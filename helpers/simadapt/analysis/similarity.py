@@ -29,9 +29,8 @@ from simadapt.reading.media import SUFFIXES, TEXTS, media_in, read_media
 from simadapt.reading.notes import some_of, warn
 from simadapt.reading.settings import Dialect
 from simadapt.reading.tables import Table, fold, read_bytes
-from simadapt.studies.distances import DistanceMatrix
 from simadapt.studies.extracted import extracted_columns, inputs_of, read_text
-from simadapt.studies.facets import Facet, Origin
+from simadapt.studies.facets import DistanceMatrix, Facet, Origin
 from simadapt.studies.items import read_columns
 from simadapt.studies.study import Study
 

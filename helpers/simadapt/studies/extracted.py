@@ -73,7 +73,7 @@ def with_features(study: Study, features: str | Sequence[str], folder: Path | No
         raise ValueError(f"No file of {study.name} can be used. {_listed(unreadable)}")
     if unreadable:
         study = _leaving_out(study, unreadable)
-    study.unreadable = unreadable  # type: ignore[attr-defined]
+    study.unreadable = unreadable
     for extractor, extracted in zip(extractors, found, strict=True):
         _add(study, extractor, extracted)
     size = len(study.judgments) * len(study.facets)

@@ -1,4 +1,4 @@
-"""Notes of instruments, and listeners' ratings of how unlike they sound (notebook 10).
+"""Notes of instruments, and listeners' ratings of how unlike they sound (lesson 10).
 
 21 published sets, as Tian, Lattner and Saitis (2025) gathered them. data/README.md has the credit.
 """
@@ -19,7 +19,10 @@ DOUBTFUL = ("Grey1978", "Iverson1993_Onset", "Iverson1993_Remainder")
 
 
 def load_timbre(name: str) -> Study:
-    """The study "timbre:SET": notes with their named descriptors, and each pair's mean rating."""
+    """The study "timbre:SET": notes with their named descriptors, and each pair's mean rating.
+
+    SET is one of `SETS`. The rows of `judgments` are in the order of SciPy's `pdist`.
+    """
     require_choice("The timbre set's name", name, *(f"timbre:{one}" for one in SETS))
     which = name.removeprefix("timbre:")
     # The matrix has no labels. Its rows follow the sorted names of the files.

@@ -24,7 +24,9 @@ from simadapt.studies.study import Study
 LANDMARKS = 128  # items from whose distances every item's coordinates are computed
 FEWEST, MOST = 4, 500  # actions that are learned from; of more than MOST, the latest
 ENOUGH = 30  # with fewer actions, a test is easily passed by luck, so the change is scaled down
-WEIGHT_EVIDENCE = 2.5  # the F ratio at which the weights start to move
+# The F ratio at which the weights start to move. Tags and moves share their groups' members, so
+# they are not independent. Rankings nearly are, and need half as much.
+WEIGHT_EVIDENCE = 5
 MOST_CHANGE = 0.8  # so every facet keeps at least a fifth of its weight
 GROUP_EVIDENCE = (2, 4)  # the z scores between which the classifier is phased in
 GROUP_WEIGHT = 2  # of the classifier's full term, against all facets together
@@ -52,6 +54,9 @@ class Coordinates:
     points : array of shape (items, facets, dimensions), centred on the landmarks
     norms : array of shape (items, facets), the points' squared lengths
     spread : array of shape (facets,), the standard deviation of each facet's distances
+    expected : array of shape (facets,) and length 1
+        The direction of a margin if items are chosen by equal weights, which is each facet's
+        correlation with the sum of all.
     """
 
     def __init__(self, terms: Sequence[CrossDistances], items: int) -> None:
@@ -60,7 +65,7 @@ class Coordinates:
         dimensions = min(count, max(32, 512 // len(terms)))
         self.points = np.empty((items, len(terms), dimensions), np.float32)
         self.spread, self._projections = np.empty(len(terms)), []
-        centring = np.eye(count) - 1 / count
+        centring, tables = np.eye(count) - 1 / count, []
         for f, term in enumerate(terms):
             distances = term.weighted(self.landmarks, 1.0)
             distances[np.arange(count), self.landmarks] = 0
@@ -71,7 +76,11 @@ class Coordinates:
             self._projections.append((among.mean(axis=0), axes))
             self.points[:, f] = (distances.T - among.mean(axis=0)) @ axes
             self.spread[f] = distances.std() or 1
+            tables.append(among[np.triu_indices(count, 1)])
         self.norms = np.einsum("ifd,ifd->if", self.points, self.points)
+        total = np.sum(tables, axis=0)
+        expected = tables @ (total - total.sum() / max(len(total), 1)) / self.spread
+        self.expected = expected / (np.linalg.norm(expected) or 1)
 
     def place(self, distances: np.ndarray) -> np.ndarray:
         """A new item's points, from its facets x items array of distances."""
@@ -107,9 +116,8 @@ class Taste:
     def __init__(self, coordinates: Coordinates, actions: Sequence[Action]) -> None:
         actions = actions[-MOST:]
         margins = _margins(coordinates, actions)
-        # A pair of tagged items enters the margins of both, which doubles the variance of the mean.
-        twice = sum(action.kind == "tag" for action in actions) / max(len(actions), 1)
-        self.weights = cautious_weights(margins, coordinates.spread, WEIGHT_EVIDENCE * (1 + twice))
+        ranks = sum(action.kind == "rank" for action in actions) / max(len(actions), 1)
+        self.weights = cautious_weights(margins, coordinates, WEIGHT_EVIDENCE / (1 + ranks))
         points = coordinates.points.reshape(len(coordinates.points), -1)
         self.strength, self._coefficients = 0.0, np.zeros((points.shape[1], 1), np.float32)
 
@@ -117,7 +125,7 @@ class Taste:
         acted = groups.index.isin([action.item for action in actions if action.kind != "rank"])
         if acted.sum() >= FEWEST and coordinates.norms.any():
             # The classifier faces its own test below, so its weights need less evidence.
-            scales = cautious_weights(margins, coordinates.spread, 1) / coordinates.spread
+            scales = cautious_weights(margins, coordinates, 1) / coordinates.spread
             scales /= coordinates.norms.mean(axis=0) @ scales
             examples = (coordinates.points[groups.index] * scales[:, None]).reshape(len(groups), -1)
             # Kernel ridge regression on the groups. The large constant stands for an intercept.
@@ -138,17 +146,18 @@ class Taste:
         return np.asarray(softmax(scores.astype(float), axis=1))
 
 
-def cautious_weights(margins: np.ndarray, spread: np.ndarray, evidence: float) -> np.ndarray:
+def cautious_weights(margins: np.ndarray, coordinates: Coordinates, evidence: float) -> np.ndarray:
     """Equal weights, moved towards the facets that agree best with the actions.
 
     `margins` has a row for each action. As in the James-Stein estimator, the weights move only if
-    the facets' mean margins differ by more than their standard errors explain.
+    the mean margins depart from what equal weights predict, by more than their errors explain.
     """
+    spread, expected = coordinates.spread, coordinates.expected
     equal = np.ones(len(spread))
     if len(margins) < FEWEST:
         return equal
     target = np.maximum(margins.mean(axis=0), 0) ** 2 / spread
-    relative = margins - margins.mean(axis=1, keepdims=True)
+    relative = margins - np.outer(margins @ expected, expected)
     signal = (relative.mean(axis=0) ** 2).sum()
     noise = relative.var(axis=0, ddof=1).sum() / len(margins)
     if signal <= evidence * noise or not target.any():
@@ -185,7 +194,7 @@ def weights_after_moves(study: Study) -> np.ndarray | None:
     moves = [Action(0, "move", item, [new.unique()]) for item, new in anchors.closer]
     terms = [CrossDistances(facet, study.items) for facet in study.facets]
     coordinates = Coordinates(terms, len(study.items))
-    weights = cautious_weights(_margins(coordinates, moves), coordinates.spread, WEIGHT_EVIDENCE)
+    weights = cautious_weights(_margins(coordinates, moves), coordinates, WEIGHT_EVIDENCE)
     if not are_moves or not (X @ weights > 0).any():
         warn(
             "These judgments were taken for corrections, so the weights stay near equal, and "

@@ -85,6 +85,19 @@ def test_a_frames_row_numbers_are_not_taken_for_ids_if_a_column_fits_too():
     assert "code" in Study(items.rename_axis("id"), JUDGMENTS - 1).facet_names
 
 
+def test_a_feature_that_holds_the_judged_numbers_by_chance_is_only_doubted():
+    with pytest.warns(StudyWarning, match="the column 'legs' fits"):
+        study = Study(
+            pd.DataFrame({"x": [0.5] * 7, "legs": [8, 2, 1, 6, 100, 4, 0]}), JUDGMENTS[:1]
+        )
+    assert study.facet_names == ["legs"]
+
+
+def test_names_with_a_year_are_no_dates(load):
+    study = load(ITEMS.assign(wine=["Merlot 2019", "Syrah 2020"] * 12))
+    assert study.facets[2].distance == "match"
+
+
 def test_an_empty_column_in_a_group_is_named(load):
     with pytest.raises(ValueError, match="height 2 is ''.*'size' is unknown for 24"):
         load(ITEMS.assign(**{"height 2": None}), 'facets.size.columns = "height*"')

@@ -27,11 +27,12 @@ QUANTITY = re.compile(r"([$€£¥]?) ?([+-]?[\d.,]*\d)( ?[%°$€£¥][CF]?| [^
 TICKS = {"x", "×", "✓", "✔", "✗", "☑", "1", "y", "yes", "true", "ja", "oui", "si", "sí"}
 NO_TICKS = {"0", "n", "no", "false"}
 YEAR = r"(1[5-9]|20)\d\d"
+MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 DATE_LIKE = re.compile(
     rf"{YEAR}[-/]\d\d?\b.*"  # 2022-08, 2022-08-31 14:05
     r"|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?( .*)?"  # 31.08.2022
     rf"|(0?[1-9]|1[0-2])[/.]{YEAR}"  # 08.2022
-    rf"|(\d\d? )?[A-Za-z]{{3,9}}( \d\d?,)? {YEAR}"  # 31 August 2022
+    rf"|(\d\d? )?(?i:{MONTH}[a-z]*)( \d\d?,)? {YEAR}"  # 31 August 2022
     r"|\d+:\d\d(:\d\d)?"  # 14:05
 )
 DAYS = ["%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"]

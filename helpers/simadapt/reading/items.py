@@ -15,7 +15,7 @@ from pandas.api.types import is_float_dtype, is_integer_dtype, is_numeric_dtype
 from simadapt.reading import settings
 from simadapt.reading.columns import COLLECTIONS, as_labels, as_numbers, holds_numbers, is_missing
 from simadapt.reading.media import is_media, locate, media_below, media_in
-from simadapt.reading.notes import some_of, warn
+from simadapt.reading.notes import Doubt, some_of, warn
 from simadapt.reading.settings import UNDECLARED, Dialect
 from simadapt.reading.tables import Table, as_table, fold, read_table, tidy
 
@@ -71,13 +71,16 @@ def identified(table: Table, judged: Callable[[], pd.Series]) -> Table:
     taken = cells.iloc[:, 0] if first else cells.index.to_series()
     what = f"the first column, {taken.name!r}," if first else "the row number"
     note = f"{table.source} has no column 'id', so {what} is the id."
-    enough = 1 if _fits(taken, names, 1) else MOST
+    notes, all_fit, ids = [note] * table.from_file, _fits(taken, names, 1), taken.astype(str)
     for rival, column in cells.items():
-        if _fits(column, names, enough) and (column.astype(str) != taken.astype(str)).any():
+        if _fits(column, names, 1 if all_fit else MOST) and (column.astype(str) != ids).any():
             advice = "Name the right column, or the index, 'id'."
-            raise ValueError(f"{note} But the column {rival!r} fits the judgments. {advice}")
+            notes = [Doubt(f"{note} But the column {rival!r} fits the judgments. {advice}")]
+            # A feature may hold a few judgments' names by chance, but hardly the very same ids.
+            if not all_fit or column.astype(str).isin(ids).all():
+                raise ValueError(notes[0])
     try:
-        return with_ids(table, or_first_column=first).noting(*[note] * table.from_file)
+        return with_ids(table, or_first_column=first).noting(*notes)
     except ValueError as error:
         raise ValueError(f"{error} {note}") from None
 
@@ -99,9 +102,9 @@ def _fits(column: pd.Series, names: pd.Series, share: float) -> bool:
     """Whether the column could be the ids that these names refer to."""
     if not len(names) or column.hasnans or isinstance(column.iloc[0], COLLECTIONS):
         return False
-    if not column.is_unique:
-        return False
-    return bool((IdFinder(pd.Index(column)).positions(names) >= 0).mean() >= share)
+    return column.is_unique and bool(
+        (IdFinder(pd.Index(column)).positions(names) >= 0).mean() >= share
+    )
 
 
 def without_codes(table: Table, dialect: Dialect) -> Table:

@@ -187,7 +187,11 @@ def _line_search(start: _Point, end: _Point, signs: np.ndarray, costs: np.ndarra
     length = _step_length(norm_slope, norm_curvature, slack, rise, costs)
     if length == 1:
         return end
-    return _Point(*(old + length * change for old, change in zip(start, step, strict=True)))  # type: ignore[operator]
+    return _Point(
+        start.coefficients + length * step.coefficients,
+        start.offset + length * step.offset,
+        start.decisions + length * step.decisions,
+    )
 
 
 def _submatrix(kernel: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -112,10 +112,9 @@ def test_random_answers_lead_to_no_facet(example):
     assert not any(name in summary for name in example.facet_names) and "differ" not in summary
 
 
-def test_a_fit_that_satisfies_nothing_names_no_facet():
-    report = quick(Study(LINE.assign(y=LINE.x**2), triples("acb", "adb", "adc")))
-    assert "went mostly by" not in report.summary and "led by" not in repr(report.similarity)
-    assert "satisfy none" in str(report.warnings)
+def test_a_fit_that_satisfies_nothing_is_refused():
+    with pytest.raises(ValueError, match="satisfy none"):
+        analyse(Study(LINE.assign(y=LINE.x**2), triples("acb", "adb", "adc")))
 
 
 def test_the_methods_describe_this_study(example):

@@ -74,7 +74,7 @@ def analyse(study: Study, *, test: Any = None, learner: Any = "logistic", seed: 
     Raises
     ------
     ValueError
-        If the answers look reversed, so that any weights would mislead.
+        If the answers look reversed, or the weights satisfy none of them.
 
     Examples
     --------
@@ -183,7 +183,9 @@ class _Analysis:
         report.warnings += found + diagnostics.doubtful_weights(self.trials, X, weights)
         if len(self.answers) >= intervals.FEWEST_TRIPLETS:
             report.twins = diagnostics.twins(X, names)
-        size = np.abs(weights) * np.sqrt(np.einsum("j,jrf,jrf->f", compared.votes, X, X))
+        # If the logistic fit uses no facet, its equal weights are only a convention.
+        used = self.v if self.is_default else np.abs(weights)
+        size = used * np.sqrt(np.einsum("j,jrf,jrf->f", compared.votes, X, X))
         table = pd.DataFrame({"influence": 100 * size / (size.sum() or 1), "source": self.sources})
         table = table.sort_values("influence", ascending=False, kind="stable")
         self.scored_facets = table.index[:SCORED_FACETS].to_numpy()
@@ -383,7 +385,7 @@ class _Analysis:
         folds = [
             s.answers.changed(fold=np.full(len(s.answers), k)) for k, s in enumerate(usable, 1)
         ]
-        training = np.mean([len(pd.unique(self.trials.unit[s.train])) for s in usable])
+        training = float(np.mean([len(pd.unique(self.trials.unit[s.train])) for s in usable]))
         if saved[0] is not None:  # it has a value for each trial, and not for each comparison
             tests = _joined([s.test for s in usable[:embedded]])
             self.loss_saved = pd.Series(np.hstack(saved[:embedded])), tests

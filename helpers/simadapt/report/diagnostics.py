@@ -106,7 +106,10 @@ def twins(X: np.ndarray, names: list[str]) -> pd.DataFrame:
 
 
 def doubtful_weights(trials: Trials, X: np.ndarray, weights: np.ndarray) -> list[str]:
-    """Warnings on weights that the trials cannot measure. X is that of their comparisons."""
+    """Warnings on weights that the trials cannot measure. X is that of their comparisons.
+
+    Weights that satisfy none of those are a ValueError.
+    """
     warnings, count, units = [], len(pd.unique(trials.unit)), trials.kind.units
     enough = max(FEWEST_FOR_WEIGHTS, UNITS_PER_FACET * len(weights))
     items, shown = len(np.unique(trials.positions)), trials.positions.shape[1]
@@ -119,7 +122,8 @@ def doubtful_weights(trials: Trials, X: np.ndarray, weights: np.ndarray) -> list
         counted = "separate trials" if trials.grouping else f"distinct {units}"
         warnings.append(f"Too few judgments: the study has {count:,} {counted}. {advice}")
     if len(X) and not weight_hits(X, weights).any():
-        warnings.append("These weights satisfy none of the judgments, so nothing was learned.")
+        nothing = "The best weights satisfy none of the judgments, so nothing was learned."
+        raise ValueError(f"{nothing} {trials.kind.if_reversed}")
     if (weights < 0).any():
         warnings.append("Some weights are negative, so this is not a distance.")
     if len(X) and (share := parked_share(X.reshape(-1, len(weights)), weights)) > 0.5:

@@ -1,7 +1,6 @@
 """The report's figures (notebooks 17 and 18). Names come from users, and are drawn as they are."""
 
 import re
-import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -135,9 +134,7 @@ def plot_map(
         points = points.assign(rank=points.iloc[:, 0].rank())
     else:
         ax.set_aspect("equal", adjustable="datalim")
-    ax.plot(
-        *points.to_numpy().T, ".", color=GREY, markersize=4, rasterized=len(points) > MOST_MARKED
-    )
+    ax.plot(*points.to_numpy().T, ".", color=GREY, ms=4, rasterized=len(points) > MOST_MARKED)
     ax.set(xlabel=points.columns[0], ylabel=points.columns[1])
     ax.margins(0.08)
     # The room for each mark is known only after the layout.
@@ -158,11 +155,10 @@ def plot_map(
         size = 14 if len(shifts) > 1 else 9
         half = np.array([size, size] if path else [_width(text) + 2, 6])
         tried = on_page[k] + shifts
-        free = ~(np.abs(taken[:, :2] - tried[:, None]) < taken[:, 2:] + half).all(axis=2).any(
-            axis=1
-        )
+        overlaps = (np.abs(taken[:, :2] - tried[:, None]) < taken[:, 2:] + half).all(axis=2)
+        free = ~overlaps.any(axis=1)
         inside = ((frame[0] < tried - half) & (tried + half < frame[1])).all(axis=1)
-        if len(shifts) == 1 and not free[0]:
+        if len(shifts) == 1 and not (free[0] and inside[0]):
             continue
         shift = shifts[np.argmax(2 * free + inside)]
         taken = np.vstack([taken, [*(on_page[k] + shift), *half]])
@@ -176,15 +172,6 @@ def plot_map(
                 text, place, shift + [0, 3], textcoords="offset points", arrowprops=line
             )
             mark.set(ha="center", size=8, parse_math=False, in_layout=False)
-
-
-def plot_pictures(pictures: pd.Series, axes: Sequence[Axes]) -> None:
-    """Draw each file of `pictures`, a Series by id, on one of `axes` under its id."""
-    for ax, (item, path) in zip(axes, pictures.items(), strict=True):
-        if picture := thumbnail(path, grey_scales(pictures)):
-            ax.imshow(picture)
-        ax.set_title(textwrap.fill(label(item), 14), size=7, parse_math=False)
-        ax.set_axis_off()
 
 
 def thumbnail(path: Path, scales: GreyScales) -> Image.Image | None:

@@ -49,7 +49,7 @@ def _used(report: Report) -> list[str]:
         return ["The items have no features, so there are no weights." + advice * bool(has_files)]
     if models.empty:
         return ["Nothing was scored on held-out judgments, so these weights are untested."]
-    if not models.gain_high[scores.CHANCE] < 0:
+    if not models.low[scores.LEARNED] > report.chance:
         return ["There is no clear sign that people went by any of these facets."]
     if len(study.facets) == 1:
         return [f"The answers follow the study's only facet, {study.facet_names[0]}."]
@@ -58,9 +58,8 @@ def _used(report: Report) -> list[str]:
     for name, rows in folded_rows(facet_rows(report))[:NAMED_FACETS]:
         if (share := rows.influence.sum()) < MINOR and listed:
             break
-        listed.append(
-            f"{name} ({share:.0f}%{'' if listed else ' of the influence on the answers'})"
-        )
+        unit = "%" if listed else "% of the influence on the answers"
+        listed.append(f"{name} ({share:.0f}{unit})")
         # Any one of a network's layers can stand in for another, so it is judged as a whole.
         if (rows.low <= 0).all() and not report.sources.get("low", {}).get(name, 0) > 0:
             unsure.append(name)
@@ -77,20 +76,15 @@ def _predicted(report: Report) -> list[str]:
         return []
     model = scores.LEARNED if report.study.facets else scores.EMBEDDING
     subject = "The weighted facets predict" if report.study.facets else "An embedding predicts"
+    where = f"of held-out {report.trials.kind.scored} on these items"
+    sentences = [f"{subject} {_percent(report, models, model, where)}."]
     clear = models.low[model] > report.chance
-    sentences = [
-        f"{subject} {_percent(models, model, '95% interval ')} of held-out "
-        f"{report.trials.kind.scored} on these items, "
-        f"{'where a guess gets' if clear else 'which is not clearly more than a guess at'} "
-        f"{report.chance:.1f}%."
-    ]
+    if clear and len(report.study.facets) > 1:
+        equal, gain_high = models.loc[scores.UNIFORM, ["percent", "gain_high"]]
+        if not gain_high < models.gain[model]:
+            sentences.append(f"That is not clearly better than equal weights ({equal:.1f}%).")
     if len(new):
-        sentences.append(
-            f"On new items, which no fit had seen, they predict {_percent(new, model)}."
-        )
-    if clear and len(report.study.facets) > 1 and not models.gain_high[scores.UNIFORM] < 0:
-        uniform = models.percent[scores.UNIFORM]
-        sentences.append(f"Equal weights predict {uniform:.1f}%, so learning did not clearly help.")
+        sentences.append(f"On new items the facets predict {_percent(report, new, model)}.")
     # People's own weights can pass a ceiling that holds for a common model.
     best = models.filter(scores.MODELS, axis=0).percent.max()
     if scores.ESTIMATE in models.index:
@@ -105,12 +99,10 @@ def _predicted(report: Report) -> list[str]:
 def _sources(report: Report) -> list[str]:
     if report.source_pairs.empty:
         return []
-    best = report.sources.index[0]
-    sentences = [
-        f"Of the sources alone, {best} scores highest, at {report.sources.alone[best]:.1f}%."
-    ]
+    best, percent = report.sources.index[0], report.sources.alone.iloc[0]
+    sentences = [f"The best source by itself is {best}, at {percent:.1f}%."]
     for row in report.source_pairs.query("first == @best").itertuples():
-        lead = _interval(row.difference, row.low, row.high, " points")
+        lead = _points(row.difference, row.low, row.high)
         verdict = "is clear" if row.low > 0 else "may be chance"
         sentences.append(f"Its lead over {row.second}, {lead}, {verdict}.")
     return sentences
@@ -295,11 +287,7 @@ def render(template: str, report: Report, **more: Any) -> str:
         trim_blocks=True,
     )
     templates.filters |= {"number": number, "wrap": _wrap, "plain": _plain, "listed": _and}
-    helpers = {
-        "facet_rows": facet_rows,
-        "telling_models": telling_models,
-        "folded_rows": folded_rows,
-    }
+    helpers = {helper.__name__: helper for helper in (facet_rows, folded_rows, telling_models)}
     return templates.get_template(template).render(
         report=report, study=report.study, version=__version__, names=scores, **helpers, **more
     )
@@ -325,17 +313,23 @@ def _plain(table: pd.DataFrame, decimals: int = 1) -> str:
     return textwrap.indent(lines + more, "  ")
 
 
-def _percent(table: pd.DataFrame, model: str, label: str = "") -> str:
-    row = table.loc[model]
-    return f"{row.percent:.1f}% ({label}{row.low:.1f} to {row.high:.1f})"
+def _percent(report: Report, table: pd.DataFrame, model: str, of_what: str = "") -> str:
+    """A model's accuracy. With `of_what` it is the summary's first, and explains itself."""
+    percent, low, high = table.loc[model, ["percent", "low", "high"]]
+    words = f"{percent:.1f}% ({low:.1f} to {high:.1f})"
+    if of_what:
+        words = f"{percent:.1f}% {of_what} (95% interval {low:.1f} to {high:.1f})"
+    if not low > report.chance:
+        return f"{words}, which is not clearly more than a guess at {report.chance:.1f}%"
+    return f"{words}, where a guess gets {report.chance:.1f}%" if of_what else words
 
 
 def _gain(table: pd.DataFrame, model: str) -> str:
-    return _interval(*table.loc[model, ["gain", "gain_low", "gain_high"]], " points")
+    return _points(*table.loc[model, ["gain", "gain_low", "gain_high"]])
 
 
-def _interval(value: float, low: float, high: float, unit: str) -> str:
-    return f"{value:z.1f}{unit} ({low:z.1f} to {high:z.1f})"
+def _points(value: float, low: float, high: float) -> str:
+    return f"{value:z.1f} points ({low:z.1f} to {high:z.1f})"
 
 
 def _p_value(p: float) -> str:

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import threading
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -100,16 +101,27 @@ class Host(SimpleHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def host(tmp_path):
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(Host, directory=tmp_path / "site")
-    ) as server:
+@contextmanager
+def hosting(folder):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Host, directory=folder)) as server:
         server.address = f"http://127.0.0.1:{server.server_port}/"
         server.mode, server.refused, server.received = "", [], {}
-        threading.Thread(target=server.serve_forever).start()
+        threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def host(tmp_path):
+    with hosting(tmp_path / "site") as server:
+        yield server
+
+
+@pytest.fixture
+def pipe(tmp_path):
+    """Another origin than the site's, so that the browser applies CORS."""
+    with hosting(tmp_path) as server:
+        yield server
 
 
 @pytest.fixture
@@ -131,7 +143,7 @@ def visit(browser, tmp_path, monkeypatch):
     yield open_page
     for context in contexts:
         context.close()
-    assert faults == []
+    assert set(faults) <= {"STUDY is not defined"}  # where a test withholds study.js
 
 
 @pytest.fixture
@@ -288,16 +300,16 @@ def test_a_hosted_survey_claims_success_only_when_the_answers_arrived(fault, til
     says(page, "Save my answers")
 
 
-def test_datapipe_gets_an_early_file_and_the_whole_one_and_they_count_once(tiles, visit, host):
-    mock = f"http://127.0.0.1:{host.server_port}/api/data/"
+def test_datapipe_gets_an_early_file_and_a_whole_one_which_count_once(tiles, visit, host, pipe):
+    mock = pipe.address + "api/data/"
     build("--questions", "3", "--catch", "0", "--datapipe", "aB3", "--post", mock)
-    page = start(visit(DESKTOP, Path("site/index.html").resolve().as_uri()), "ann")  # so, with CORS
+    page = start(visit(DESKTOP, host.address), "ann")
     said = answer(page)
     click(page, "Stop")
-    for host.mode in ("closed", "lost reply", ""):
+    for pipe.mode in ("closed", "lost reply", ""):
         with page.expect_response(mock):
             click(page, "Send my answers")
-        says(page, "could not be sent" if host.mode else "have been sent")
+        says(page, "could not be sent" if pipe.mode else "have been sent")
     click(page, "Carry on")
     said += answer(page, 2)
     says(page, "Thank you")
@@ -306,9 +318,9 @@ def test_datapipe_gets_an_early_file_and_the_whole_one_and_they_count_once(tiles
     said[-1][3] = said[-1][place]
     says(page, "have been sent")
 
-    for name, text in host.received.items():
+    for name, text in pipe.received.items():
         Path("study/answers", name).write_text(text, "utf-8")
-    assert [cells(read(Path("study/answers", name))) for name in host.received] == [said[:1], said]
+    assert [cells(read(Path("study/answers", name))) for name in pipe.received] == [said[:1], said]
     assert len(load_study("study").judgments) == 3
 
 
@@ -416,6 +428,7 @@ PARTICIPANT = """(async () => {
     };
     const part = (selector) => until(() => document.querySelector(selector));
     (await part("form button")).click();
+    player.muted = true; // Firefox would want a sound card
     const report = [];
     for (const place of [0, 1, 2]) {
         await part(FRESH);
@@ -472,6 +485,7 @@ def test_firefox_plays_every_sound_and_sends_its_answers(tones, tmp_path):
             socket.close()
         finally:
             process.terminate()
+    assert reply["type"] == "success", reply
     report = json.loads(reply["result"]["value"])
     assert all(question["fits"] for question in report)
     [file] = tmp_path.glob("study/answers/*.csv")

@@ -356,8 +356,8 @@ def test_only_enter_or_start_begins_a_session(folder):
 @pytest.mark.parametrize(
     ("count", "answers", "plan"),
     [
-        (3, 1, "for 'generated flowers', with weights that are assumed"),
-        (20, 60, "for 'mine', with weights that are fitted to 60 pilot judgments"),
+        (3, 1, "'generated flowers' and the task 'odd'. Its weights are assumed"),
+        (20, 60, "'mine' and the task 'odd'. Its weights are fitted to 60 pilot judgments"),
     ],
 )
 def test_notebook_19_plans_and_reports_on_a_bare_folder(
@@ -377,6 +377,24 @@ def test_notebook_19_plans_and_reports_on_a_bare_folder(
     ids = [cell.id for cell in notebook.cells]
     del notebook.cells[ids.index("results") :]
     del notebook.cells[ids.index("survey") : ids.index("yours")]  # these ignore the dataset
-    notebook.cells[1].source += '\ndataset, simulations = "mine", 2'
+    notebook.cells[1].source += '\ndataset, simulations, tolerance = "mine", 2, 20'
     NotebookClient(notebook).execute()
     assert plan in nbformat.writes(notebook) and (tmp_path / "mine_report/report.html").is_file()
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
+def test_notebook_19_plans_for_a_pilots_ratings_until_it_has_a_size(folder, capsys):
+    rng = np.random.default_rng(0)
+    first, second = np.triu_indices(20, 1)
+    unlike = (second - first) / 4 + rng.normal(size=190)
+    pilot = {"item1": np.take(IDS, first), "item2": np.take(IDS, second), "dissimilarity": unlike}
+    pd.DataFrame(pilot).to_csv(folder / "judgments.csv", index=False)
+    cells = nbformat.read(course_folder() / "notebooks/19_running_a_study.ipynb", 4).cells
+    cells[1].source += f"\ndataset, simulations, tolerance = {str(folder)!r}, 2, 0.1"
+    values = {}
+    for cell in cells[: [cell.id for cell in cells].index("search") + 1]:
+        if cell.cell_type == "code":
+            exec(cell.source, values)
+    assert "the task 'rating'. Its weights are fitted to 190" in capsys.readouterr().out
+    assert values["recommended"][60] > values["designs"].query("answers_each == 60").subjects.max()

@@ -22,7 +22,6 @@ from simadapt.learners.richer import RicherModel
 from simadapt.studies.kinds import items_in, read_trials
 from simadapt.studies.study import Study
 from simadapt.studies.trials import random_folds
-from simadapt.studies.trials import random_places as random_places
 
 FOLDS, INNER_FOLDS = 10, 3
 PUBLIC_COLUMNS = {"model": "learner", "held out": "accuracy"}
@@ -36,7 +35,9 @@ class Uniform(Learner):
 
 
 class BestFacet(Learner):
-    """The baseline that puts all weight on the one facet that satisfies the most training votes."""
+    """The baseline that puts all weight on the one facet that satisfies the most constraints."""
+
+    counts_votes = False  # in `held_out` it is chosen as it is scored
 
     def _learn(self, X: np.ndarray, votes: np.ndarray, new: int) -> np.ndarray:
         return to_valid(np.arange(X.shape[1]) == np.argmax(votes @ (X > 0)))

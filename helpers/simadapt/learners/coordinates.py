@@ -235,7 +235,3 @@ def _item_slopes(
             gradient[i, k] += step
             gradient[j, k] -= step
     return gradient
-
-
-_principal_axes = principal_axes
-Springs = EmbeddingLoss

@@ -1,3 +1,6 @@
+# %% after finite-differences
+assert np.allclose(derived, nudged, rtol=1e-3, atol=1e-2)
+
 # %% after ellipses
 own, flat, tilted = (np.mean(margins(metric, unseen) > 0) for metric in metrics.values())
 assert abs(tilted - own) < 0.02 and flat < tilted - 0.05
@@ -6,14 +9,15 @@ assert abs(top @ [1, -1]) / np.sqrt(2) > 0.99
 
 # %% after music
 assert p * (p + 1) // 2 > 5 * len(gaps)
+votes = (constraints.weight / constraints.weight.mean()).to_numpy()
 helper = Mahalanobis(regularisation=1000).fit(gaps, votes)
-assert np.allclose(helper.leads(gaps), margins(helper.L_, gaps))
+assert np.allclose(helper.L_, fit_metric(gaps, votes, strength=1000), atol=1e-4)
+assert np.allclose(helper.margins(gaps), margins(helper.L_, gaps))
 
 # %% after table
-assert np.array_equal(compared["Mahalanobis"].X, gaps)
 some = compared["kernel"].X[:100]
 ranker = KernelRanker().fit(some)
-assert np.allclose(ranker.leads(some[:, ::-1]), -ranker.leads(some))
+assert np.allclose(ranker.margins(some[:, ::-1]), -ranker.margins(some))
 if default_run:
     richer = table.loc[["Mahalanobis", "kernel"]]
     assert (richer.training > table.training.logistic + 5).all() and richer.gain.abs().max() < 1
@@ -29,8 +33,7 @@ reported = [winner, "with genres", "chosen inside the folds"]
 assert list(stored[reported].round(1)) == [72.4, 71.7, 70.6]
 assert (tried.p[tried.family.isin(["richer", "selection"])] > 0.05).all()
 
-# %% after label-weights
-audio, groups = generalisation.audio_groups(study)
+# %% after label-gains
 assert len(np.unique(groups)) == 11
 for facet in np.unique(groups):
     part = audio.loc[:, groups == facet].to_numpy()

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from planted import planted_study
 from scipy import stats
 from scipy.optimize import approx_fprime
 from scipy.special import softmax
@@ -13,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from simadapt import Facet, Logistic, Study, analyse, from_labels
 from simadapt.analysis import weight_table
+from simadapt.reading.layouts import ITEMS, TRIPLE, VOTES
 from simadapt.report import analyse as steps
 from simadapt.report.agreement import CONCENTRATIONS, _largest_shares, noise_ceiling
 from simadapt.report.diagnostics import derived_from
@@ -34,8 +36,6 @@ from simadapt.report.scores import (
     Scores,
     without,
 )
-from simadapt.studies.built_in.planted import planted_study
-from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 from simadapt.studies.facets import Origin
 
 SWAP = {"closer": "farther", "farther": "closer"}

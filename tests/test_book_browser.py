@@ -5,10 +5,10 @@ import shutil
 from html import unescape
 from urllib.parse import unquote, urldefrag
 
-import locket
 import nbformat
 import numpy as np
 import pytest
+from filelock import FileLock
 from IPython.display import Audio
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from playwright.sync_api import expect, sync_playwright
@@ -80,7 +80,7 @@ FAULTS = """() => {
 def book(tmp_path_factory, testrun_uid):
     """Built once, however many processes share the tests."""
     folder = tmp_path_factory.getbasetemp().parent / f"book-{testrun_uid}"
-    with locket.lock_file(folder.with_suffix(".lock")):
+    with FileLock(folder.with_suffix(".lock")):
         assert folder.exists() or main(["book", "--out", str(folder)]) == 0
     return folder
 

@@ -10,17 +10,10 @@ from scipy.io import loadmat
 
 from simadapt import load_study, make_learner
 from simadapt.datasets.download import fetch
+from simadapt.reading.layouts import ITEMS, TRIPLE, VOTES
 from simadapt.studies.built_in import magnatagatune
 from simadapt.studies.built_in.simulated import planted_weights
-from simadapt.studies.constraints import (
-    ITEMS,
-    TRIPLE,
-    VOTES,
-    cancel_opposites,
-    from_judgments,
-    pair_graph,
-    remove_cycles,
-)
+from simadapt.studies.constraints import cancel_opposites, from_judgments, pair_graph, remove_cycles
 
 
 def random_votes(seed):

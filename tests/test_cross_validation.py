@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from planted import planted_study
 from scipy import stats
 from scipy.optimize import approx_fprime
 
@@ -17,7 +18,6 @@ from simadapt.analysis.cross_validation import (
 )
 from simadapt.learners.richer import KernelRanker, Mahalanobis
 from simadapt.studies.built_in import magnatagatune
-from simadapt.studies.built_in.planted import planted_study
 from simadapt.studies.kinds import read_trials
 
 pytestmark = pytest.mark.usefixtures("empty_cache")

@@ -13,8 +13,8 @@ from scipy.spatial.distance import pdist, squareform
 
 from simadapt import Embedding, Facet, Study, load_study
 from simadapt.learners.coordinates import EmbeddingLoss, fit_coordinates
+from simadapt.reading.layouts import ITEMS, TRIPLE, VOTES
 from simadapt.studies.built_in.materials import generate_materials, load_materials
-from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 
 
 def judge(points, count, rng, *, anchored, ids=None):

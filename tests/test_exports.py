@@ -11,9 +11,9 @@ from scipy.special import softmax
 
 from simadapt import Similarity, Study, load_study
 from simadapt.files import course_folder
+from simadapt.reading.layouts import ITEMS, VOTES
 from simadapt.reading.media import media_in
 from simadapt.studies import StudyWarning, read_labelled
-from simadapt.studies.constraints import ITEMS, VOTES
 from simadapt.studies.loading import load_unanswered
 
 pytestmark = pytest.mark.filterwarnings("error::simadapt.studies.StudyWarning")

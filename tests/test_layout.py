@@ -11,7 +11,7 @@ import simadapt
 from simadapt.files import PACKAGE
 
 LAYERS = [
-    "likelihoods style checks provenance unpickling files cache fingerprints jobs",
+    "likelihoods style checks provenance unpickling files fingerprints jobs",
     "datasets",
     "reading",
     "features",
@@ -21,9 +21,8 @@ LAYERS = [
     "collecting",
     "report",
     "plots widgets",
-    "experiments",
     "course",
-    "commands cli __init__ __main__",
+    "cli __init__ __main__",
 ]
 LEVEL = {name: k for k, names in enumerate(LAYERS) for name in names.split()}
 

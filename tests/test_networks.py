@@ -14,7 +14,7 @@ from scipy.stats import zscore
 from sklearn.datasets import load_sample_images
 
 from simadapt import Similarity, Study
-from simadapt.datasets.download import _is_offline
+from simadapt.datasets.download import is_offline
 from simadapt.features import networks
 from simadapt.studies import with_features
 
@@ -35,7 +35,7 @@ def hf():
 @pytest.fixture
 def load(hf):
     return lambda auto, model: getattr(hf, auto).from_pretrained(
-        model, local_files_only=_is_offline()
+        model, local_files_only=is_offline()
     )
 
 

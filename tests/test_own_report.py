@@ -3,7 +3,6 @@
 import io
 import sys
 import time
-from argparse import ArgumentParser
 from itertools import product
 from unittest.mock import patch
 
@@ -12,17 +11,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simadapt import from_ranking
+from simadapt import cli, from_ranking
 from simadapt.analysis.similarity import Similarity
-from simadapt.commands import fit
 from simadapt.files import course_folder
 from simadapt.learners.base import Learner, to_valid
+from simadapt.reading.layouts import ITEMS, TRIPLE, VOTES
 from simadapt.report import analyse as steps
 from simadapt.report.analyse import analyse
 from simadapt.report.figures import plot_intervals
 from simadapt.report.scores import LEARNED, UNIFORM
 from simadapt.report.text import report_text, weights_csv
-from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 from simadapt.studies.loading import load_study
 from simadapt.studies.study import Study
 
@@ -41,9 +39,8 @@ def one_subject(example):
 
 
 def run_fit(*arguments):
-    parser = ArgumentParser()
-    fit.add_arguments(parser)
-    fit.run(parser.parse_args(list(map(str, arguments))))
+    arguments = cli._parser().parse_args(["fit", *map(str, arguments)])
+    arguments.command(arguments)
 
 
 def quick(study, learner="logistic"):

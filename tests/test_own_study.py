@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from simadapt.analysis.similarity import Similarity
+from simadapt.reading.layouts import ITEMS, TRIPLE, VOTES
 from simadapt.studies import StudyWarning
-from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 from simadapt.studies.converters import from_labels, from_move, from_must_link_before, from_ranking
 from simadapt.studies.facets import Facet
 from simadapt.studies.loading import load_study

@@ -7,8 +7,8 @@ from simadapt import Study, load_study
 from simadapt.analysis.people import fit_subjects, validate_strengths
 from simadapt.learners.logistic import Logistic
 from simadapt.learners.measures import predicted
+from simadapt.reading.layouts import ITEMS
 from simadapt.studies.built_in import shapes, things
-from simadapt.studies.constraints import ITEMS
 
 
 @pytest.fixture(scope="module")

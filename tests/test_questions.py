@@ -12,8 +12,8 @@ from simadapt.collecting.questions import (
     information_gain,
 )
 from simadapt.learners.logistic import Logistic
+from simadapt.reading.layouts import ITEMS, VOTES
 from simadapt.studies.built_in.shapes import load_shapes, random_triplets
-from simadapt.studies.constraints import ITEMS, VOTES
 from simadapt.studies.study import Study
 
 

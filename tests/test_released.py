@@ -94,9 +94,7 @@ def test_a_stored_report_is_replaced_by_one_with_its_files_and_columns(tmp_path)
     for old in (SECOND / "report").iterdir():
         assert (folder / old.name).is_file()
         if old.suffix == ".csv":
-            columns = set(pd.read_csv(old)) - {
-                "dimension 2"
-            }  # the fit chooses how many
+            columns = set(pd.read_csv(old)) - {"dimension 2"}  # the fit chooses how many
             assert columns <= set(pd.read_csv(folder / old.name)), old.name
     rows = (set(pd.read_csv(home / "accuracy.csv").model) for home in (SECOND / "report", folder))
     assert next(rows) - {"logistic weights, ties guessed"} <= next(rows)  # now the learned weights

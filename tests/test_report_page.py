@@ -15,15 +15,15 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
+from planted import planted_study
 from scipy.io import wavfile
 
 from simadapt import Embedding, Study, analyse
 from simadapt.cli import main
 from simadapt.plots import write_report
+from simadapt.reading.layouts import ITEMS
 from simadapt.report import analyse as reports
 from simadapt.report.figures import plot_map
-from simadapt.studies.built_in.planted import planted_study
-from simadapt.studies.constraints import ITEMS
 
 SCRIPT = "<script>document.title='run'</script>"
 HOSTILE = ["'><img src=x onerror=alert(1)>", r"=SUM($\x$) 色 {{ 7 * 7 }}"]

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_iris
 from svml_problems import moons, noisy_clusters, xor
 
-from simadapt.svml import SVML, inputs, svm
+from simadapt.svml import SVML, svm
 from simadapt.svml.svm import solve_on_landmarks
 
 
@@ -65,31 +65,3 @@ def test_landmarks_learn_from_all_rows_within_the_memory_that_the_guard_expects(
         1 - m.score(features[:2000], labels[:2000]) for m in (model, on_a_sample)
     )
     assert error < sample_error / 2
-
-
-@pytest.mark.parametrize(
-    ("own", "files", "limit_gb"),
-    [
-        ("0::/", {"memory.max": 2}, 2),
-        ("0::/a/b", {"a/b/memory.max": "max", "a/memory.max": 2, "c/memory.max": 1}, 2),
-        ("0::/a/b", {"a/b/memory.max": 2, "a/memory.max": 3}, 2),
-        ("5:cpu:/x\n4:memory:/a/b\n0::/", {"memory/a/memory.limit_in_bytes": 2}, 2),
-        ("4:memory:/docker/hidden", {"memory/memory.limit_in_bytes": 2}, 2),
-        ("4:memory:/", {"memory/memory.limit_in_bytes": 9e9}, 50),
-        (None, {}, 50),
-    ],
-    ids=["v2", "v2 parent", "v2 own", "v1 parent", "v1 container", "v1 no limit", "no cgroups"],
-)
-def test_the_tightest_cgroup_limit_counts(own, files, limit_gb, tmp_path, monkeypatch):
-    for name, gb in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"{gb if gb == 'max' else int(gb * 1e9)}\n", "utf-8")
-    if own:
-        (tmp_path / "cgroup").write_text(own + "\n", "utf-8")
-    monkeypatch.setattr(inputs, "CGROUP_ROOT", tmp_path)
-    monkeypatch.setattr(inputs, "OWN_CGROUPS", tmp_path / "cgroup")
-    machine = inputs.psutil.virtual_memory()._replace(available=50e9)
-    monkeypatch.setattr(inputs.psutil, "virtual_memory", lambda: machine)
-    held = inputs.psutil.Process().memory_info().rss
-    expected = 50e9 if limit_gb == 50 else max(0, limit_gb * 1e9 - held)
-    assert inputs.available_bytes() == pytest.approx(expected, abs=5e7)

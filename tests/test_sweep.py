@@ -44,7 +44,7 @@ def test_a_killed_sweep_resumes_where_it_stopped(log):
 def test_two_sweeps_at_once_agree_and_a_damaged_result_is_redone(log, empty_cache):
     first, second = (process.communicate()[0].decode() for process in [start(), start()])
     runs = len(log())
-    next(empty_cache.rglob("*.json")).write_bytes(b'{"seed": [1')
+    next(empty_cache.glob("results/*")).write_bytes(b'{"seed": [1')
     assert first == second == jobs.run().to_csv()
     assert len(log()) == runs + 1
 
@@ -56,7 +56,7 @@ def test_the_number_of_workers_changes_nothing(empty_cache):
     pd.testing.assert_frame_equal(alone, together, check_exact=True)
 
 
-def test_results_are_keyed_by_the_code_that_a_task_imports(tmp_path, monkeypatch):
+def test_results_are_keyed_by_the_packages_code_but_not_its_comments(tmp_path, monkeypatch):
     monkeypatch.setattr(
         fingerprints, "PACKAGE", shutil.copytree(fingerprints.PACKAGE, tmp_path / "package")
     )
@@ -64,32 +64,11 @@ def test_results_are_keyed_by_the_code_that_a_task_imports(tmp_path, monkeypatch
     def version_after(file, line):
         with (fingerprints.PACKAGE / file).open("a", encoding="utf-8") as source:
             source.write(line)
-        return fingerprints.code_version("simadapt.analysis.protocol")
+        return fingerprints.Fingerprints().of("any job")
 
     before = version_after("learners/augmented_lagrangian.py", "# a comment\n")
-    assert version_after("style.py", "x = 1\n") == before
+    assert version_after("style.py", "# another\n") == before
     assert version_after("learners/augmented_lagrangian.py", "x = 1\n") != before
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "from simadapt.learners.ldl import anything",  # a module that is not there
-        "from simadapt.analysis import analyse",  # a name that is made on demand
-        "from simadapt import QPChange",
-        "import simadapt.learners",
-        "from .learners import ldl",
-    ],
-)
-def test_code_that_is_reached_by_no_path_still_counts(line, tmp_path, monkeypatch):
-    monkeypatch.setattr(fingerprints, "PACKAGE", tmp_path)
-    (tmp_path / "analysis.py").write_bytes(b"__getattr__ = print")
-    (tmp_path / "task.py").write_bytes(line.encode())
-    versions = set()
-    for code in b"x = 1", b"x = 2":
-        (tmp_path / "new_home.py").write_bytes(code)
-        versions |= {(m, fingerprints.code_version(f"simadapt.{m}")) for m in ("task", "moved")}
-    assert len(versions) == 4
 
 
 @pytest.mark.slow

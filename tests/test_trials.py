@@ -5,8 +5,8 @@ from itertools import combinations, permutations
 import numpy as np
 import pandas as pd
 import pytest
+from planted import WEIGHTS, planted_study
 from scipy.optimize import approx_fprime, nnls
-from scipy.spatial.distance import squareform
 from scipy.special import softmax
 from scipy.stats import kendalltau
 
@@ -15,7 +15,6 @@ from simadapt import (
     Similarity,
     Study,
     analyse,
-    from_labels,
     from_move,
     from_ranking,
     held_out,
@@ -25,12 +24,9 @@ from simadapt.analysis import weight_table
 from simadapt.learners.coordinates import EmbeddingLoss
 from simadapt.learners.names import PAPER_LEARNERS
 from simadapt.likelihoods import PlackettLuce, RatingScales
-from simadapt.report import budget
-from simadapt.report.analyse import make_report
-from simadapt.report.diagnostics import too_consistent
+from simadapt.reading.layouts import TRIPLE
+from simadapt.report import analyse as steps
 from simadapt.report.page import write_report
-from simadapt.studies.built_in.planted import WEIGHTS, planted_study
-from simadapt.studies.constraints import TRIPLE
 
 RANKED = {"answers": 300, "options": 8, "chosen": 2}
 RATED = {"answers": 1200, "rated": True, "subjects": 4, "same_triplets": True, "disagreement": 0}
@@ -154,7 +150,7 @@ def test_a_rated_pair_is_in_one_group_of_constraints_and_those_are_few():
 
 @both_kinds
 def test_everything_works(settings, tmp_path, empty_cache, monkeypatch):
-    monkeypatch.setattr(budget, "EMBEDDING_WORK", 3_000)
+    monkeypatch.setattr(steps, "EMBEDDING_WORK", 3_000)
     study = planted(settings)
     report = analyse(study)
     assert report.weights.weight.tolist() == pytest.approx([2, 1, 0], abs=0.2)
@@ -169,21 +165,21 @@ def test_everything_works(settings, tmp_path, empty_cache, monkeypatch):
 
 @pytest.mark.parametrize("settings", [RANKED | {"answers": 15}, {"answers": 150, "rated": True}])
 def test_the_papers_learners_learn_from_the_constraints(settings, monkeypatch):
-    monkeypatch.setattr(budget, "RESAMPLES", 1)
+    monkeypatch.setattr(steps, "MOST_EMBEDDING_WORK", 0)
     study = planted(settings, weights=[1e4, 3e3, 0], items=20)
     assert Similarity(study.facets, [1, 1, 1]).score(study) < 0.8
     assert [n for n in PAPER_LEARNERS if Similarity.fit(study, n).score(study) < 0.8] == []
-    assert make_report(study, "qp-slack2").models.percent["learned weights"] > 85
+    assert analyse(study, learner="qp-slack2").models.percent["learned weights"] > 85
 
 
 def test_the_ceiling_of_ratings_comes_from_the_other_subjects():
     study = planted(RATED)
-    assert "noise ceiling, lower bound" in make_report(study).models.index
+    assert "noise ceiling, lower bound" in analyse(study).models.index
     for one_person in (
         study.judgments.assign(subject="a"),
         study.judgments.drop(columns="subject"),
     ):
-        models = make_report(Study(study.items, one_person, study.facets)).models
+        models = analyse(Study(study.items, one_person, study.facets)).models
         assert models.filter(like="ceiling", axis=0).empty
 
 
@@ -299,28 +295,6 @@ def test_ratings_of_pairs_with_no_item_in_common_still_give_weights(tmp_path):
     only_used = Similarity(report.study.facets, [1, 0, 0])
     assert only_used.score(report.study) == pytest.approx((1 + tau) / 2)
     assert Similarity.fit(report.study, "qp-slack2").weights.idxmax() == "used"
-
-
-def test_triplets_from_a_matrix_or_from_labels_are_too_consistent():
-    rng = np.random.default_rng(0)
-    d, shown = squareform(rng.random(66)), np.array(list(permutations(range(12), 3)))
-    matrix = pd.DataFrame(
-        shown[d[shown[:, 0], shown[:, 1]] < d[shown[:, 0], shown[:, 2]]], columns=TRIPLE
-    )
-    labels = from_labels(pd.Series(rng.integers(3, size=40)))
-    for rows in (matrix, matrix.sample(frac=1, random_state=0), labels):
-        assert "item1,item2,dissimilarity" in too_consistent(Study(None, rows).trials())[0]
-    assert Study(None, labels).trials().unit.max() == 39
-    assert "too consistent" in make_report(Study(None, matrix)).summary
-
-
-@pytest.mark.parametrize("answers", [100, 400, 1600])
-@pytest.mark.parametrize(
-    "settings", [{}, {"anchored": True}, {"options": 5, "chosen": 5}, {"rated": True}]
-)
-def test_careful_people_are_not_too_consistent(settings, answers):
-    study = planted(settings, answers=answers, weights=[12, 6], items=15)
-    assert too_consistent(study.trials().comparisons()) == []
 
 
 @pytest.mark.real_data

@@ -1,6 +1,6 @@
 """Checks of single arguments. Each error is a ValueError that names the argument."""
 
-from math import isfinite
+from math import inf, isfinite
 from numbers import Integral, Real
 from typing import Any
 
@@ -16,28 +16,18 @@ def check_number(
     optional: bool = False,
 ) -> None:
     """Refuse all but a finite number from `low` to `high`, or between them if `strict`."""
-    from sklearn.utils import check_scalar  # slow to import, and the command line needs none of it
-
     if optional and value is None:
         return
+    if isinstance(value, Integral if whole else Real) and not isinstance(value, bool):
+        number = float(value)
+        bottom, top = -inf if low is None else low, inf if high is None else high
+        if isfinite(number) and (bottom < number < top if strict else bottom <= number <= top):
+            return
     kind = "a whole number" if whole else "a number"
     words = ("above", "below") if strict else ("at least", "at most")
     bounds = zip(words, (low, high), strict=True)
     limits = " and ".join(f"{word} {bound:g}" for word, bound in bounds if bound is not None)
-    error = ValueError(f"{name} must be {kind}{limits and ', ' + limits}; got {value!r}.")
-    try:
-        check_scalar(
-            value,
-            name,
-            Integral if whole else Real,
-            min_val=low,
-            max_val=high,
-            include_boundaries="neither" if strict else "both",
-        )
-    except (TypeError, ValueError):
-        raise error from None
-    if isinstance(value, bool) or not isfinite(value):  # scikit-learn lets these through
-        raise error
+    raise ValueError(f"{name} must be {kind}{limits and ', ' + limits}; got {value!r}.")
 
 
 def require_positive(name: str, value: object) -> None:

@@ -1,19 +1,20 @@
 """The `simadapt` command. Each subcommand imports what it needs only when it runs."""
 
+import io
+import json
 import os
 import shlex
 import sys
-from argparse import ArgumentParser, Namespace
+import warnings
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from simadapt import __version__
-from simadapt.commands import fit as _fit
-from simadapt.commands import like as _like
-from simadapt.commands import survey as _survey
 
 # nbformat imports jsonschema, which spends seconds on this optional grammar. No notebook needs it.
 sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
@@ -40,52 +41,91 @@ def _parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(function: Callable[[Namespace], None], out: str = "") -> Callable[..., Any]:
+    def command(function: Callable[[Namespace], None], out: str = "") -> ArgumentParser:
         # No abbreviations: a flag added later must not change what an old command line means.
-        words = {"help": function.__doc__, "description": function.__doc__}
-        own = commands.add_parser(function.__name__, allow_abbrev=False, **words)  # type: ignore[arg-type]
+        name, job = function.__name__, function.__doc__
+        own = commands.add_parser(name, allow_abbrev=False, help=job, description=job)
         own.set_defaults(command=function)
         if out:
             own.add_argument(
-                "--out", type=_path, default=out, metavar="DIR", help=f"default: {out}"
+                "--out", type=_path, default=out, metavar="DIR", help="default: " + out
             )
-        return own.add_argument
+        return own
 
-    run_option, sweep_option = command(run, "runs"), command(sweep, "runs/sweep")
-    paper_option = command(paper, "figures")
-    run_option(
-        "notebooks", nargs="*", metavar="NOTEBOOK", help="a number, name or path; default: all"
-    )
-    sweep_option("notebook", metavar="NOTEBOOK", help="a number, name or path")
-    sweep_option(
+    _add_run_options(command(run, "runs"), command(sweep, "runs/sweep"), command(paper, "figures"))
+    command(book, "book")
+    add = command(copy).add_argument
+    add("folder", type=_path, metavar="DIR")
+    add("--solutions", action="store_true", help="include the solutions and the teachers' page")
+    _add_fit_options(command(fit).add_argument)
+    _add_survey_options(command(survey))
+    add = command(like).add_argument
+    add("folder", metavar="FOLDER", help="holds sounds, pictures or texts, perhaps in subfolders")
+    add("item", metavar="ITEM", help="a file, or its path below FOLDER, with or without its suffix")
+    add("-k", metavar="N", type=int, default=5, help="how many to print; default: 5")
+    add("--features", metavar="NAME", action="append", help="named (default), or a model; repeat")
+    add("--state", metavar="FILE", help="your actions; default: FOLDER/simadapt-actions.json")
+    return parser
+
+
+def _add_run_options(run: ArgumentParser, sweep: ArgumentParser, paper: ArgumentParser) -> None:
+    which = "a number, name or path"
+    run.add_argument("notebooks", nargs="*", metavar="NOTEBOOK", help=f"{which}; default: all")
+    sweep.add_argument("notebook", metavar="NOTEBOOK", help=which)
+    sweep.add_argument(
         "-g", "--grid", nargs="+", action="append", required=True, metavar=("NAME", "VALUE"),
         help="a parameter and the values to try; repeat for more",
     )  # fmt: skip
-    for option in run_option, sweep_option:
-        option(
+    for parser in run, sweep:
+        parser.add_argument(
             "-p", "--parameter", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
             help="set a notebook parameter; repeat for more",
         )  # fmt: skip
-        option(
+        parser.add_argument(
             "--profile", choices=["quick", "paper"], default="quick",
             help="quick: the defaults. paper: real data only, at full size",
         )  # fmt: skip
-    paper_option("experiments", nargs="*", metavar="EXPERIMENT", help="default: all")
-    paper_option("--n-jobs", type=int, default=-1, help="workers; default: every core")
-    paper_option("--redraw", action="store_true", help="only draw the tables in DIR again")
-    for option in run_option, sweep_option, paper_option:
-        option("--scheduler", metavar="ADDRESS", help="run long jobs on this Dask cluster")
+    paper.add_argument("experiments", nargs="*", metavar="EXPERIMENT", help="default: all")
+    paper.add_argument("--n-jobs", type=int, default=-1, help="workers; default: every core")
+    paper.add_argument("--redraw", action="store_true", help="only draw the tables in DIR again")
+    for parser in run, sweep, paper:
+        parser.add_argument("--scheduler", metavar="ADDRESS", help="run jobs on this Dask cluster")
 
-    command(book, "book")
-    option = command(copy)
-    option("folder", type=_path, metavar="DIR")
-    option("--solutions", action="store_true", help="include the solutions and the teachers' page")
 
-    for module in _fit, _survey, _like:
-        own = commands.add_parser(module.__name__.rpartition(".")[2], allow_abbrev=False)
-        module.add_arguments(own)
-        own.set_defaults(command=module.run)
-    return parser
+def _add_fit_options(add: Callable[..., Any]) -> None:
+    add("folder", metavar="FOLDER", help="holds items.csv, judgments.csv and perhaps facets.toml")
+    add("--learner", metavar="NAME", default="logistic", help="default: logistic")
+    add(
+        "--features", metavar="NAME", action="append",
+        help="facets from the items' pictures, sounds or texts: 'named' for readable descriptors, "
+        "or a pretrained model's name or folder for its layers; repeat for more",
+    )  # fmt: skip
+    add("--test", metavar="FILE", type=_path, help="score on these judgments, not on ten folds")
+    add("--report", metavar="DIR", type=_path, help="also write report.html, figures and tables")
+    add("--save", metavar="FILE", type=_path, help="also write the fitted Similarity as JSON")
+    add("--save-embedding", metavar="FILE", type=_path, help="the same for the Embedding")
+
+
+def _add_survey_options(parser: ArgumentParser) -> None:
+    add = partial(parser.add_argument, default=SUPPRESS)  # the functions have the defaults
+    add("folder", metavar="FOLDER", help="holds pictures, sounds or an items.csv")
+    way = parser.add_mutually_exclusive_group(required=True).add_argument
+    way("--serve", action="store_true", help="serve it on the local network, and keep the answers")
+    way("--out", metavar="DIR", type=Path, help="write it to a folder, to put on a web host")
+    add(
+        "--ask", metavar="TASK",
+        help="odd, rating, or K-of-N such as 1-of-2; default: as the folder's judgments, else odd",
+    )  # fmt: skip
+    add("--questions", metavar="N", type=int, help="for each participant; default: 60")
+    add("--catch", metavar="N", type=int, help="catch trials to add; default: 1 for 20 questions")
+    add("--instructions", metavar="FILE", type=Path, help="plain text for the first page")
+    add("--page", metavar="FILE", type=Path, help="your edited or translated index.html")
+    add("--finish", metavar="URL", help="the completion link, shown at the end")
+    add("--seed", metavar="N", type=int, help="draws the questions; default: 0")
+    add("--host", metavar="ADDRESS", help="with --serve: listen only here; default: everywhere")
+    add("--port", metavar="N", type=int, help="with --serve; default: 8000")
+    add("--post", metavar="URL", help="with --out: send each participant's CSV here")
+    add("--datapipe", metavar="ID", help="with --out: send it to this DataPipe experiment")
 
 
 def _path(text: str) -> Path:
@@ -231,6 +271,91 @@ def copy(args: Namespace) -> None:
     for name in copy_course(course, args.folder, solutions=args.solutions):
         print(f"{name}: the problem's starter code was put back, without the outputs after it.")
     print(f"Copied {course}. Open the copy with: jupyter lab {shlex.quote(str(args.folder))}")
+
+
+def fit(args: Namespace) -> None:
+    """Learn facet weights from a study folder: CSV on stdout, and a report on stderr."""
+    from simadapt.learners.names import make_learner
+    from simadapt.reading.notes import StudyWarning
+    from simadapt.report.analyse import analyse
+    from simadapt.report.text import report_text, weights_csv
+    from simadapt.studies.loading import load_study, load_with_test
+
+    # Whatever can be refused is refused before a large folder is read.
+    make_learner(args.learner)
+    saved = {"Similarity": args.save, "Embedding": args.save_embedding}
+    saved = {model: path for model, path in saved.items() if path}
+    if len(set(saved.values())) < len(saved):
+        raise ValueError("--save and --save-embedding need two different files.")
+    for model, path in saved.items():
+        _check_save(path, model)
+    if args.report:
+        # Only here, since the plotting libraries are slow to import.
+        from simadapt.report.page import replaceable_files, write_report
+
+        replaceable_files(args.report)
+    with warnings.catch_warnings(action="ignore", category=StudyWarning):  # the report has them
+        if args.test:
+            study, test = load_with_test(args.folder, args.test, args.features)
+        else:
+            study, test = load_study(args.folder, features=args.features), None
+        if args.save and not study.facets:
+            raise ValueError(
+                "--save writes facets' weights, and this study has no facets. "
+                "--save-embedding FILE writes its embedding."
+            )
+        report = analyse(study, test=test, learner=args.learner)
+
+    print(report_text(report), file=sys.stderr, flush=True)
+    for model, path in saved.items():
+        if (fitted := getattr(report, model.lower())) is None:
+            raise ValueError("The embedding was skipped for size: use Embedding().fit(study).")
+        try:
+            fitted.save(path)
+        except OSError as error:
+            raise ValueError(f"{path} cannot be written: {error.strerror}.") from None
+    if args.report:
+        print(f"\nOpen {write_report(report, args.report)}", file=sys.stderr, flush=True)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # the locale's encoding may lack a facet's name
+    print(weights_csv(report), end="", flush=True)
+
+
+def _check_save(path: Path, model: str) -> None:
+    """Only an earlier file of the same model may be replaced."""
+    from simadapt.files import refuse_to_replace
+
+    def is_earlier(path: Path) -> bool:
+        try:
+            return bool(json.loads(path.read_bytes())["format"] == f"simadapt.{model}")
+        except (OSError, ValueError, KeyError, TypeError):
+            return False
+
+    if path.suffix.lower() != ".json":
+        raise ValueError(f"A saved {model} needs a name that ends in .json; got {str(path)!r}.")
+    refuse_to_replace([path], is_earlier)
+
+
+def survey(args: Namespace) -> None:
+    """Ask a class or a crowd a study's questions: serve a survey, or write it as a static site."""
+    from simadapt.collecting import serve_survey, write_survey
+
+    options = {k: v for k, v in vars(args).items() if k not in ("command", "serve", "out")}
+    if wrong := options.keys() & ({"post", "datapipe"} if args.serve else {"host", "port"}):
+        raise ValueError(f"--{min(wrong)} goes with {'--out' if args.serve else '--serve'}.")
+    if args.serve:
+        return serve_survey(**options)
+    print(write_survey(out=args.out, **options))
+    print(f"Open {args.out / 'index.html'} to try it, then put its folder on a web host.")
+    print(f"Put the participants' files in {Path(args.folder, 'answers')}.")
+
+
+def like(args: Namespace) -> None:
+    """Print a playlist: the files of a folder that are most like one of them, or a new file."""
+    from simadapt.analysis.collection import Collection
+
+    collection = Collection(args.folder, features=args.features or "named", state=args.state)
+    print(*collection.study.items.file[collection.like(args.item, args.k).neighbour], sep="\n")
 
 
 def _without_repeats(pairs: Sequence[Sequence[str]]) -> dict[str, str]:

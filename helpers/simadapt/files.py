@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pooch
@@ -47,8 +48,8 @@ def refuse_to_replace(
             )
 
 
-def _replaceable(folder: Path, names: Iterable[str], manifest: str) -> list[Path]:
-    """What `_write_folder` left in `folder`, unedited. Any other file of these names is refused."""
+def earlier_files(folder: Path, names: Iterable[str], manifest: str) -> list[Path]:
+    """What `write_folder` left in `folder`, unedited. Any other file of these names is refused."""
     try:
         digests = dict(json.loads((folder / manifest).read_bytes()))
     except (OSError, ValueError, TypeError):
@@ -64,12 +65,12 @@ def _replaceable(folder: Path, names: Iterable[str], manifest: str) -> list[Path
     return ours
 
 
-def _write_folder(folder: Path, files: Mapping[str, str | bytes | Path], manifest: str) -> None:
+def write_folder(folder: Path, files: Mapping[str, str | bytes | Path], manifest: str) -> None:
     """Write {relative name: text, bytes or a file to copy} in place of an earlier call's files.
 
     Their checksums go into the file `manifest`, by which a later call knows them.
     """
-    earlier = _replaceable(folder, files, manifest)
+    earlier = earlier_files(folder, files, manifest)
     with staged_folder(folder) as draft:
         for name, content in files.items():
             data = content.read_bytes() if isinstance(content, Path) else content
@@ -132,4 +133,21 @@ def to_csv(table: pd.DataFrame, float_format: str | None = "%.6g") -> str:
     )
 
 
-_refuse_to_replace = refuse_to_replace
+def read_cached(key: str) -> Any:
+    """What the cache holds under `key`, a relative path. A damaged entry counts as absent: None."""
+    try:
+        stated, _, content = (cache_folder() / key).read_bytes().partition(b"\n")
+    except OSError:
+        return None
+    return json.loads(content) if stated == _checksum(key, content) else None
+
+
+def write_cached(key: str, value: Any) -> None:
+    """Store anything that JSON can hold. Unlike a pickle, an entry can never run code."""
+    content = json.dumps(value).encode()
+    write_atomically(cache_folder() / key, _checksum(key, content) + b"\n" + content)
+
+
+def _checksum(key: str, content: bytes) -> bytes:
+    """It covers the key too, so that no entry can pass for another."""
+    return hashlib.sha256(key.encode() + content).hexdigest().encode()

@@ -1,14 +1,13 @@
 """A hash of everything that a job's result depends on: its arguments, and the code behind them.
 
-Code counts in one of three ways. The package's: its source and all that it imports from the
-package, comments and docstrings aside. An installed library's: its name and version. Anyone
+Code counts in one of three ways. The package's: all of its source, comments and docstrings
+aside. An installed library's: its name and version. Anyone
 else's, such as a class in a notebook cell: its bytecode, and every global name that it uses.
 """
 
 import ast
 import dis
 import pickle
-import symtable
 import sys
 import sysconfig
 from contextlib import suppress
@@ -17,7 +16,7 @@ from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import joblib
 from joblib.hashing import NumpyHasher
@@ -41,15 +40,8 @@ class Fingerprints:
 
     def __init__(self) -> None:
         self.own_modules: set[ModuleType] = set()
-        self.code_version = cache(code_version)
-        self._setting = (
-            [path.read_bytes() for path in sorted(PACKAGE.rglob("*.toml")) if _is_own(path)],
-            {name: number for name, number in library_versions().items() if name not in NO_EFFECT},
-        )
-
-    @cached_property
-    def whole_package(self) -> str:
-        return _whole_package()
+        libraries = {k: number for k, number in library_versions().items() if k not in NO_EFFECT}
+        self._setting = package_version(), libraries
 
     def of(self, job: object) -> str:
         try:
@@ -58,38 +50,11 @@ class Fingerprints:
             raise NoFingerprint(str(error)) from None
 
 
-def code_version(module: str) -> str:
-    """A hash of a module's code and of all package code that it imports.
-
-    An import that cannot be followed to a file, such as one from `simadapt` itself, may lead anywhere,
-    so then the whole package counts.
-    """
-    trees: dict[str, str] = {}
-    waiting = [(module, "")]
-    while waiting:
-        home, name = waiting.pop()
-        if home.partition(".")[0] not in ("simadapt", "") or name == "__version__":
-            continue
-        if name and _source_file(f"{home}.{name}"):
-            home, name = f"{home}.{name}", ""
-        file = _source_file(home)
-        code = _parsed(file.read_text(encoding="utf-8")) if file else None
-        if code is None or (name and name not in code.names):
-            return _whole_package()
-        if home not in trees:
-            trees[home] = code.tree
-            waiting += code.imports
-    return str(joblib.hash(trees))
-
-
-def _whole_package() -> str:
-    files = filter(_is_own, sorted(PACKAGE.rglob("*.py")))
-    return str(joblib.hash([_parsed(file.read_text(encoding="utf-8")).tree for file in files]))
-
-
-def _is_own(file: Path) -> bool:
-    """An installed package also holds the course, which no job depends on."""
-    return not file.is_relative_to(PACKAGE / "_course")
+def package_version() -> str:
+    """A hash of the package's code and tables. An installed course is no part of it."""
+    files = sorted(f for f in PACKAGE.rglob("*.*") if not f.is_relative_to(PACKAGE / "_course"))
+    code = [_syntax(file.read_text(encoding="utf-8")) for file in files if file.suffix == ".py"]
+    return str(joblib.hash([code, [f.read_bytes() for f in files if f.suffix == ".toml"]]))
 
 
 class _CodeHasher(NumpyHasher):
@@ -126,12 +91,7 @@ class _CodeHasher(NumpyHasher):
         home = code.__name__ if isinstance(code, ModuleType) else code.__module__ or ""
         name, top = getattr(code, "__qualname__", ""), home.partition(".")[0]
         is_local = "<locals>" in name or hasattr(code, "__wrapped__")
-        if top == "simadapt":
-            version = self._fingerprints.code_version(home)
-            if isinstance(code, ModuleType):  # any of its names may be used
-                version = self._fingerprints.whole_package
-            return home, name, version, _captured(code) if is_local else None
-        if _is_installed(top):
+        if top == "simadapt" or _is_installed(top):
             version = str(getattr(sys.modules.get(top), "__version__", ""))
             return home, name, version, _captured(code) if is_local else None
         if home != "__main__" and home in sys.modules:
@@ -186,29 +146,10 @@ def _globals_used(function: FunctionType) -> dict[str, Any]:
     return used
 
 
-def _source_file(module: str) -> Path | None:
-    package, *parts = module.split(".")
-    if package != "simadapt" or not parts:
-        return None
-    stem = PACKAGE.joinpath(*parts)
-    return next((p for p in (stem / "__init__.py", stem.with_suffix(".py")) if p.is_file()), None)
-
-
-class _Code(NamedTuple):
-    tree: str  # the syntax tree, without docstrings
-    names: set[str]  # that the module binds
-    imports: list[tuple[str, str]]  # (module, name); no module where it is relative or whole
-
-
 @cache
-def _parsed(source: str) -> _Code:
-    tree, imports = ast.parse(source), []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom):
-            imports += [("" if node.level else str(node.module), a.name) for a in node.names]
-        elif isinstance(node, ast.Import):
-            imports += [("", "") for alias in node.names if alias.name.startswith("simadapt")]
-        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+def _syntax(source: str) -> str:
+    """The syntax tree, without docstrings."""
+    for node in ast.walk(tree := ast.parse(source)):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = node.body[ast.get_docstring(node) is not None :]
-    names = set(symtable.symtable(source, "<package>", "exec").get_identifiers())
-    return _Code(ast.dump(tree), names, imports)
+    return ast.dump(tree)

@@ -1,6 +1,6 @@
 """Run many independent jobs: in parallel, with progress, and resumably.
 
-Each finished job is one JSON file in the cache, named by its `fingerprint`. So a killed sweep
+Each finished job is one file in the cache, named by its `fingerprint`. So a killed sweep
 resumes, two sweeps can share the cache, and changed code is never answered from old results. A job
 carries its own seed and runs on one BLAS thread, so no number depends on the number of workers.
 """
@@ -12,7 +12,6 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -25,7 +24,7 @@ from IPython.display import display
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from simadapt.files import cache_folder, write_atomically
+from simadapt.files import read_cached, write_cached
 from simadapt.fingerprints import Fingerprints, NoFingerprint
 
 Task = Callable[..., pd.DataFrame]
@@ -46,20 +45,19 @@ def sweep(
     except NoFingerprint as reason:
         warnings.warn(f"These results are not cached: {reason}", stacklevel=2)
         keys, keep = [uuid.uuid4().hex for _ in jobs], False
-    folder = cache_folder() / "results"
-    frames = {key: _read(folder / f"{key}.json") for key in keys}
-    waiting = {key: job for key, job in zip(keys, jobs, strict=True) if frames[key] is None}
+    results = {key: read_cached(f"results/{key}") for key in keys}
+    waiting = {key: job for key, job in zip(keys, jobs, strict=True) if results[key] is None}
     with progress_bar(label, total=len(jobs), done=len(jobs) - len(waiting)) as bar:
         if waiting:
             workers = _workers(n_jobs if len(waiting) > 1 else 1)
             with _sent_whole(fingerprints.own_modules), workers as parallel:
                 calls = (joblib.delayed(_run)(task, job, key) for key, job in waiting.items())
-                for key, entry in parallel(calls):
+                for key, columns in parallel(calls):
                     if keep:
-                        write_atomically(folder / f"{key}.json", entry)
-                    frames[key] = pd.DataFrame(json.loads(entry)[key])
+                        write_cached(f"results/{key}", columns)
+                    results[key] = columns
                     bar.update()
-    return pd.concat([frames[key] for key in keys], ignore_index=True)
+    return pd.concat([pd.DataFrame(results[key]) for key in keys], ignore_index=True)
 
 
 def local_workers(n_jobs: int) -> joblib.Parallel:
@@ -78,17 +76,9 @@ def _end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _run(task: Task, job: Mapping[str, Any], key: str) -> tuple[str, str]:
-    with threadpool_limits(1):
-        return key, json.dumps({key: task(**job).to_dict("list")})
-
-
-def _read(path: Path) -> pd.DataFrame | None:
-    """An entry holds its table under its own key, so no other JSON can pass for a result."""
-    try:
-        return pd.DataFrame(json.loads(path.read_bytes())[path.stem])
-    except (FileNotFoundError, KeyError, TypeError, ValueError):  # not run yet, or damaged
-        return None
+def _run(task: Task, job: Mapping[str, Any], key: str) -> tuple[str, Any]:
+    with threadpool_limits(1):  # through JSON, so that a fresh result equals a cached one
+        return key, json.loads(json.dumps(task(**job).to_dict("list")))
 
 
 @contextmanager

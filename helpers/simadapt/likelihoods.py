@@ -1,8 +1,8 @@
 """How probable trials are under a model's distances (notebooks 09 and 20).
 
-A model speaks through its `leads`, a row for each trial. For a choice they say how much farther
+A model speaks through its `margins`, a row for each trial. For a choice they say how much farther
 apart each other pair on offer is than the first one chosen. For a rating there is one: the pair's
-distance. X is their derivative in the model's coefficients: trials x leads x coefficients.
+distance. X is their derivative in the model's coefficients: trials x margins x coefficients.
 """
 
 import math
@@ -32,14 +32,14 @@ class PlackettLuce:
     def __getitem__(self, rows: Any) -> "PlackettLuce":
         return PlackettLuce(self.votes[rows], None if self.counts is None else self.counts[rows])
 
-    def losses(self, leads: np.ndarray) -> np.ndarray:
+    def losses(self, margins: np.ndarray) -> np.ndarray:
         """-ln p of each trial."""
-        return np.sum([losses for _, _, losses in self._stages(leads)], axis=0)
+        return np.sum([losses for _, _, losses in self._stages(margins)], axis=0)
 
-    def loss_and_slopes(self, leads: np.ndarray) -> tuple[float, np.ndarray]:
-        """The loss summed over votes, and its derivative in each lead."""
-        loss, slopes = 0.0, np.zeros(leads.shape[::-1])
-        for stage, shares, losses in self._stages(leads):
+    def loss_and_slopes(self, margins: np.ndarray) -> tuple[float, np.ndarray]:
+        """The loss summed over votes, and its derivative in each margin."""
+        loss, slopes = 0.0, np.zeros(margins.shape[::-1])
+        for stage, shares, losses in self._stages(margins):
             loss += self.votes @ losses
             surprise = shares * self.votes
             slopes[stage:] -= surprise
@@ -47,17 +47,17 @@ class PlackettLuce:
                 slopes[stage - 1] += surprise.sum(axis=0)
         return loss, slopes.T
 
-    def gradients(self, leads: np.ndarray, X: np.ndarray) -> np.ndarray:
+    def gradients(self, margins: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Each trial's term of the loss's gradient in the coefficients."""
-        return np.einsum("jr,jrf->jf", self.loss_and_slopes(leads)[1], X)
+        return np.einsum("jr,jrf->jf", self.loss_and_slopes(margins)[1], X)
 
-    def derivatives(self, leads: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def derivatives(self, margins: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The loss's gradient and Hessian in the coefficients."""
         size = X.shape[-1]
         gradient, hessian = np.zeros(size), np.zeros((size, size))
         for rows in chunks(len(X)):
             votes = self.votes[rows]
-            for stage, by_option, _ in self[rows]._stages(leads[rows]):
+            for stage, by_option, _ in self[rows]._stages(margins[rows]):
                 rivals = X[rows, stage:] - X[rows, stage - 1, None] if stage else X[rows]
                 shares, flat = by_option.T, rivals.reshape(-1, size)
                 expected = np.einsum("jr,jrf->jf", shares, rivals)
@@ -70,14 +70,16 @@ class PlackettLuce:
         """Which coefficients the trials say anything about."""
         return np.einsum("jrf,jrf->f", X, X) > 0
 
-    def _stages(self, leads: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    def _stages(self, margins: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """For each choice in turn, the probability of each later option, and the choice's loss."""
-        leads = np.ascontiguousarray(leads.T)
-        for stage in range(1 if self.counts is None else min(self.counts[:, 0].max(), len(leads))):
-            behind = leads[stage - 1] - leads[stage:] if stage else -leads
+        margins = np.ascontiguousarray(margins.T)
+        for stage in range(
+            1 if self.counts is None else min(self.counts[:, 0].max(), len(margins))
+        ):
+            behind = margins[stage - 1] - margins[stage:] if stage else -margins
             if self.counts is not None:
                 chosen, offered = self.counts.T
-                is_rival = np.arange(stage + 1, len(leads) + 1)[:, None] < offered
+                is_rival = np.arange(stage + 1, len(margins) + 1)[:, None] < offered
                 behind = np.where(is_rival & (stage < chosen), behind, -np.inf)
             # The largest is taken out only where exp could overflow, since that takes time.
             top = behind.max(axis=0, initial=0) if behind.max(initial=0) > 300 else 0.0
@@ -118,21 +120,21 @@ class RatingScales:
         """The ratings with a mean of 0 and a variance of 1 on each scale."""
         return self.ratings / np.sqrt(self._squares / self._total)[self.scale]
 
-    def losses(self, leads: np.ndarray) -> np.ndarray:
+    def losses(self, margins: np.ndarray) -> np.ndarray:
         """-ln of each rating's density, but for a constant."""
-        residuals, stretch = self._fit(leads)
+        residuals, stretch = self._fit(margins)
         spread = (self._freedom / self._total * np.log(stretch))[self.scale]
         return residuals**2 / 2 - spread * self._counted
 
-    def loss_and_slopes(self, leads: np.ndarray) -> tuple[float, np.ndarray]:
-        """The loss summed over votes, and its derivative in each lead."""
-        residuals, stretch = self._fit(leads)
+    def loss_and_slopes(self, margins: np.ndarray) -> tuple[float, np.ndarray]:
+        """The loss summed over votes, and its derivative in each margin."""
+        residuals, stretch = self._fit(margins)
         loss = self.votes @ residuals**2 / 2 - self._freedom @ np.log(stretch)
         return loss, -(self.votes * residuals)[:, None]
 
-    def gradients(self, leads: np.ndarray, X: np.ndarray) -> np.ndarray:
+    def gradients(self, margins: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Each rating's term of the loss's gradient, allowing for its pull on its own scale."""
-        (residuals, stretch), X, scale = self._fit(leads), X[:, 0], self.scale
+        (residuals, stretch), X, scale = self._fit(margins), X[:, 0], self.scale
         means, (links, curvature) = self._means(X), self._links(X, stretch)
         pull = residuals * self.ratings - (self._freedom / self._total / stretch)[scale]
         pull, terms = pull * self._counted / curvature[scale], np.empty(X.shape)
@@ -141,9 +143,9 @@ class RatingScales:
             terms[rows] = self.votes[rows, None] * (pull[rows, None] * links[scale[rows]] - direct)
         return terms
 
-    def derivatives(self, leads: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def derivatives(self, margins: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The loss's gradient and Hessian in the coefficients."""
-        (residuals, stretch), X = self._fit(leads), X[:, 0]
+        (residuals, stretch), X = self._fit(margins), X[:, 0]
         means, (links, curvature) = self._means(X), self._links(X, stretch)
         hessian = -(links.T / curvature) @ links
         for rows in chunks(len(X)):
@@ -156,9 +158,9 @@ class RatingScales:
         squares = np.einsum("j,jrf,jrf->f", self.votes, X, X)
         return np.asarray(squares - self._total @ self._means(X[:, 0]) ** 2 > 1e-10 * squares)
 
-    def _fit(self, leads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _fit(self, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The residuals, and what each scale's ratings are multiplied by to match the distances."""
-        distances = self._centred(leads[:, 0])
+        distances = self._centred(margins[:, 0])
         products = self._sum @ (self.ratings * distances)
         root = np.sqrt(products**2 + 4 * self._freedom * self._squares)
         # The positive root of a quadratic, in whichever form avoids cancellation.
@@ -180,7 +182,7 @@ class RatingScales:
 Likelihood = PlackettLuce | RatingScales
 
 
-def leads_of(X: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+def margins_of(X: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     """X @ coefficients, as one product of a matrix and a vector, which is several times faster."""
     rows = X.reshape(math.prod(X.shape[:-1]), X.shape[-1])
     return (rows @ coefficients).reshape(X.shape[:-1])

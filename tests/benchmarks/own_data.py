@@ -28,8 +28,8 @@ from scipy.special import softmax
 
 from simadapt.analysis.similarity import Similarity
 from simadapt.course.experiment import store_table, stored_table
+from simadapt.reading.layouts import ITEMS, TRIPLE, VOTES
 from simadapt.report.analyse import analyse
-from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
 from simadapt.studies.loading import load_study
 
 SIZES = [(10_000, 100_000), (100_000, 1_000_000)]  # items, rows of judgments

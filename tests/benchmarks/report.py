@@ -22,8 +22,8 @@ from scipy.spatial.distance import pdist
 
 from simadapt import Embedding
 from simadapt.course.experiment import store_table, stored_table
+from simadapt.reading.layouts import TRIPLE
 from simadapt.studies.built_in.materials import load_materials
-from simadapt.studies.constraints import TRIPLE
 
 
 def own_fits(study):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simadapt.learners.logistic import Logistic
-from simadapt.likelihoods import leads_of
+from simadapt.likelihoods import margins_of
 from simadapt.studies.trials import SPLIT_FOLDS, Trials
 
 PULLS = (3.0, 30.0, 300.0, 3000.0)  # the strengths of shrinkage that `fit_subjects` tries
@@ -69,7 +69,7 @@ def validate_strengths(trials: Trials, strengths: Sequence[float], seed: int) ->
 
     def loss(personal: Mapping[Any, np.ndarray]) -> float:
         return sum(
-            likelihood.votes @ likelihood.losses(leads_of(X, personal.get(person, common)))
+            likelihood.votes @ likelihood.losses(margins_of(X, personal.get(person, common)))
             for person, (X, likelihood) in people.items()
         )
 

@@ -12,12 +12,11 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pandas.api.types import is_numeric_dtype
+from pandas.api.types import infer_dtype, is_numeric_dtype
 from tqdm import tqdm
 
 from simadapt.analysis.adaptation import weights_after_moves
-from simadapt.analysis.evidence import training_data
-from simadapt.analysis.neighbours import Candidates, CrossDistances, Snapshot
+from simadapt.analysis.neighbours import Candidates, CrossDistances
 from simadapt.checks import require_whole
 from simadapt.files import write_atomically
 from simadapt.learners.base import NothingLearned
@@ -32,7 +31,7 @@ from simadapt.reading.tables import Table, fold, read_bytes
 from simadapt.studies.extracted import extracted_columns, inputs_of, read_text
 from simadapt.studies.facets import DistanceMatrix, Facet, Origin
 from simadapt.studies.items import read_columns
-from simadapt.studies.study import Study
+from simadapt.studies.study import Study, training_data
 
 FORMAT, VERSION = "simadapt.Similarity", 1
 WITH_EXTRACTORS = 2  # a version that older releases refuse: they would skip the standardising
@@ -41,6 +40,7 @@ WIDE_ROWS = 16  # the fewest rows in a block, if a facet has more columns than t
 PATIENCE = 2  # seconds before a terminal shows progress
 MAX_PAIRS = 200_000_000  # in one table of distances: 1.6 GB
 NUMERIC = ("absolute", "euclidean", "cosine")
+IMMUTABLE = ("string", "boolean", "integer", "floating", "mixed-integer-float", "empty")
 SCALES = ("mean", "largest", "scale")
 
 Items: TypeAlias = pd.DataFrame | np.ndarray | str | Path | Sequence[str | Path]
@@ -82,7 +82,7 @@ class Similarity:
     """
 
     items: pd.DataFrame | None = None
-    _last: tuple[Snapshot, Candidates] | None = None
+    _last: tuple[pd.DataFrame, Candidates] | None = None
 
     def __init__(
         self,
@@ -370,9 +370,11 @@ class Similarity:
             return Candidates(self.read(others), self.facets)
         names = {"id", *(fold(name) for facet in self.facets for name in facet.columns)}
         used = others.drop(columns=[h for h in others.columns if fold(str(h)) not in names])
+        # A list in a cell can change, and its copy with it.
+        comparable = all(infer_dtype(c) in IMMUTABLE for _, c in used.select_dtypes(object).items())
         last = self._last
-        if not last or last[1].facets is not self.facets or not last[0].matches(used):
-            last = self._last = Snapshot(used), Candidates(self.read(used.copy()), self.facets)
+        if not (last and comparable and last[1].facets is self.facets and last[0].equals(used)):
+            last = self._last = used.copy(), Candidates(self.read(used.copy()), self.facets)
         return last[1]
 
     def _to_extract(self, items: pd.DataFrame) -> list[Facet]:

@@ -3,5 +3,3 @@
 from simadapt.collecting.answer_files import study_folder
 from simadapt.collecting.server import serve_survey
 from simadapt.collecting.survey import write_survey
-
-__all__ = ["serve_survey", "study_folder", "write_survey"]

@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-import av
-import numpy as np
 import pandas as pd
 
 from simadapt.files import cache_folder, write_atomically
@@ -19,8 +17,8 @@ from simadapt.reading.decoding import (
     GreyScales,
     Unreadable,
     grey_scales,
+    playable,
     read_picture,
-    sound_blocks,
 )
 from simadapt.reading.tables import read_bytes
 from simadapt.studies.extracted import inputs_of
@@ -30,8 +28,7 @@ from simadapt.studies.study import Study
 WORD_COLUMNS = ("title", "text", "definition")
 VERSION = 1  # of the conversions; the cache goes by it
 PIXELS, FLAT_COLOURS = 600, 1024
-LOSSLESS_SECONDS, LONGEST_SECONDS = 10, 600
-USUAL_RATES = (8_000, 11_025, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
+LONGEST_SECONDS = 600
 MOST_NAMED = 10  # broken files in one message
 
 
@@ -89,7 +86,10 @@ def _converted(path: Path, kind: str, scales: GreyScales) -> Path:
     key = checksum(original + ascii((kind, scales, VERSION)).encode())
     folder = cache_folder() / "stimuli" / key
     if not (copy := next(folder.glob(f"{key}.*"), None)):
-        data, suffix = _sound(path) if kind == "sound" else _picture(path, scales)
+        if kind == "sound":
+            data, suffix = playable(path, LONGEST_SECONDS, excerpt=False)
+        else:
+            data, suffix = _picture(path, scales)
         write_atomically(copy := folder / f"{key}.{suffix}", data)
     return copy
 
@@ -105,26 +105,3 @@ def _picture(path: Path, scales: GreyScales) -> tuple[bytes, str]:
     picture, file = read_picture(path, PIXELS, scales), BytesIO()
     picture.save(file, "WEBP", lossless=bool(picture.getcolors(FLAT_COLOURS)), quality=90)
     return file.getvalue(), "webp"
-
-
-def _sound(path: Path) -> tuple[bytes, str]:
-    """16-bit WAV for a short sound, whose attack a lossy format would smear, and else MP3."""
-    blocks, seconds = [], 0.0
-    for block, rate in sound_blocks(path):
-        blocks.append(block if block.shape[1] <= 2 else block.mean(axis=1, keepdims=True))
-        if (seconds := seconds + len(block) / rate) > LONGEST_SECONDS:
-            raise Unreadable(path, f"is longer than {LONGEST_SECONDS // 60} minutes")
-    samples = np.nan_to_num(np.concatenate(blocks), copy=False)
-    samples /= max(1, samples.max(), -samples.min())  # floats may pass full scale, and would clip
-    layout = "mono" if samples.shape[1] == 1 else "stereo"
-    frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", layout)
-    frame.rate, frame.pts = rate, 0
-    if seconds <= LOSSLESS_SECONDS:
-        suffix, codec, rate = "wav", "pcm_s16le", rate if rate in USUAL_RATES else 48_000
-    else:
-        suffix, codec, rate = "mp3", "mp3", 44_100
-    with av.open(file := BytesIO(), "w", suffix) as container:
-        stream = container.add_stream(codec, rate, layout=layout, bit_rate=192_000)
-        assert isinstance(stream, av.AudioStream)
-        container.mux([*stream.encode(frame), *stream.encode(None)])
-    return file.getvalue(), suffix

@@ -15,7 +15,7 @@ import pandas as pd
 
 from simadapt.checks import check_number
 from simadapt.collecting.display import checksum, load_to_show, stimuli
-from simadapt.files import _write_folder
+from simadapt.files import write_folder
 from simadapt.reading.layouts import choice_columns, option_columns
 from simadapt.reading.tables import decode, read_bytes
 from simadapt.studies.loading import find_folder
@@ -177,7 +177,7 @@ def write_survey(
     if find_folder(folder).resolve().is_relative_to(out.resolve()):
         raise ValueError(f"--out {out} would publish the study's own files. Give it a new folder.")
     site = Site(folder, **options)
-    _write_folder(out, site.files(post=post or datapipe and DATAPIPE, datapipe=datapipe), MANIFEST)
+    write_folder(out, site.files(post=post or datapipe and DATAPIPE, datapipe=datapipe), MANIFEST)
     return site.summary
 
 

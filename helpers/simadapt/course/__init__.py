@@ -15,19 +15,3 @@ from simadapt.course.parameters import (
     whole_number,
 )
 from simadapt.files import course_folder
-
-__all__ = [
-    "CYCLE_FILTER",
-    "N_JOBS",
-    "SEED",
-    "STUDY",
-    "TEXT",
-    "check_parameters",
-    "course_folder",
-    "list_of",
-    "name_or_file",
-    "name_or_folder",
-    "number",
-    "one_of",
-    "whole_number",
-]

@@ -68,7 +68,7 @@ def fetch_ahead(prefixes: Collection[str]) -> dict[str, str]:
     absent = [n for n in names if not (_from_mirror(n, sums[n]) or _from_cache(n, sums[n]))]
     missing: dict[str, str] = {}
     failing_hosts: dict[str, BaseException] = {}
-    for name in tqdm(absent, "Downloading", unit="file", disable=not absent or _is_offline()):
+    for name in tqdm(absent, "Downloading", unit="file", disable=not absent or is_offline()):
         host = urlsplit(SOURCES[name]["url"]).netloc
         if host in failing_hosts:
             missing[name] = _failure(name, _cause(failing_hosts[host]))
@@ -109,12 +109,12 @@ def _from_cache(name: str, sha256: str) -> Path | None:
     return path if path.is_file() and pooch.file_hash(str(path)) == sha256 else None
 
 
-def _is_offline() -> bool:
+def is_offline() -> bool:
     return os.environ.get("SIMADAPT_OFFLINE", "").lower() not in ("", "0", "false", "no")
 
 
 def _download(name: str, sha256: str) -> Path:
-    if _is_offline():
+    if is_offline():
         raise DataUnavailable(
             f"{name} is in neither the mirror (SIMADAPT_DATA) nor the cache, "
             "and SIMADAPT_OFFLINE forbids downloading it."

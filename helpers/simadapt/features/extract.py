@@ -16,7 +16,7 @@ import pandas as pd
 from joblib import cpu_count
 
 from simadapt import provenance
-from simadapt.cache import read_cached, write_cached
+from simadapt.files import read_cached, write_cached
 from simadapt.jobs import progress_bar
 from simadapt.reading.decoding import Unreadable
 from simadapt.reading.notes import Doubt, some_of

@@ -18,7 +18,7 @@ import librosa
 import numpy as np
 from PIL import Image
 
-from simadapt.datasets.download import DataUnavailable, _is_offline
+from simadapt.datasets.download import DataUnavailable, is_offline
 from simadapt.features import pictures, sounds
 from simadapt.features.extract import (
     BATCH,
@@ -98,7 +98,7 @@ def _fetch_settings(model: str, revision: str | None) -> Path:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
 
-    download = partial(hf_hub_download, model, local_files_only=_is_offline())
+    download = partial(hf_hub_download, model, local_files_only=is_offline())
     try:
         folder = Path(download(CONFIG, revision=revision)).parent
         for name in SETTINGS[1:]:
@@ -107,7 +107,7 @@ def _fetch_settings(model: str, revision: str | None) -> Path:
     except (OSError, ValueError, EntryNotFoundError) as error:
         advice = "Check the name and the connection. For a gated model, run `hf auth login`."
         cause = f"{_cause(error)} {advice}"
-        if _is_offline():
+        if is_offline():
             cause = "SIMADAPT_OFFLINE forbids fetching it."
         at = f" at its recorded revision {revision}" if revision else ""
         raise DataUnavailable(
@@ -304,7 +304,7 @@ def _from_pretrained(model: str, revision: str, kind: str) -> tuple[Any, Any, li
     import transformers
     from safetensors import SafetensorError
 
-    options = {"revision": revision, "local_files_only": _is_offline(), "trust_remote_code": False}
+    options = {"revision": revision, "local_files_only": is_offline(), "trust_remote_code": False}
     try:
         config = transformers.AutoConfig.from_pretrained(model, **options)
         config._attn_implementation = None  # a model could name code on the hub here too

@@ -186,7 +186,7 @@ class EmbeddingLoss:
         self.first, self.second, self.pair = trials.distinct_pairs()
         self.likelihood, self.head_start = trials.likelihood(), trials.head_start
         # Margins are linear in the distances of the pairs on offer, so this carries slopes back.
-        self.margins = trials.kind.leads
+        self.margins = trials.kind.margins
         self.contrasts = self.margins(np.eye(self.pair.shape[1]))
 
     def loss_and_gradient(self, Z: np.ndarray) -> tuple[float, np.ndarray]:

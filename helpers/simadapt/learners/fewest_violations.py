@@ -70,14 +70,14 @@ def _anneal(
     w, best, fewest = prior.copy(), prior.copy(), np.inf
     for temperature in temperatures:
         # Afresh each sweep, so that rounding cannot pile up.
-        leads, sizes = np.zeros(len(votes)), np.zeros(len(votes))
+        margins, sizes = np.zeros(len(votes)), np.zeros(len(votes))
         for f in range(len(w)):
             for k in range(starts[f], starts[f + 1]):
-                leads[rows[k]] += values[k] * w[f]
+                margins[rows[k]] += values[k] * w[f]
                 sizes[rows[k]] += abs(values[k]) * w[f]
         count = 0.0
         for j in range(len(votes)):
-            count += votes[j] * falls_short(leads[j], sizes[j])
+            count += votes[j] * falls_short(margins[j], sizes[j])
         if count < fewest - 1e-9:
             fewest, best = count, w.copy()
             if count == 0:
@@ -88,13 +88,13 @@ def _anneal(
             crossings, changes = np.empty(len(x)), np.empty(len(x))
             n = 0
             for k in range(len(x)):
-                crossing = (w[f] - leads[touched[k]] / x[k]) / prior[f]
+                crossing = (w[f] - margins[touched[k]] / x[k]) / prior[f]
                 if 1e-9 < crossing < 12:
                     crossings[n], changes[n] = crossing, -np.sign(x[k]) * votes[touched[k]]
                     n += 1
             new = prior[f] * _draw(crossings[:n], changes[:n] / temperature, rng)
             for k in range(len(x)):
-                leads[touched[k]] += x[k] * (new - w[f])
+                margins[touched[k]] += x[k] * (new - w[f])
             w[f] = new
     return best
 

@@ -154,12 +154,12 @@ def _is_violated(
     starts: np.ndarray, columns: np.ndarray, values: np.ndarray, j: int, w: np.ndarray
 ) -> bool:
     """`measures.violated` for one sparse row."""
-    lead = size = 0.0
+    margin = size = 0.0
     for k in range(starts[j], starts[j + np.uint32(1)]):
         term = values[k] * w[columns[k]]
-        lead += term
+        margin += term
         size += abs(term)
-    return falls_short(lead, size)
+    return falls_short(margin, size)
 
 
 @njit(cache=True)

@@ -10,12 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 from simadapt.checks import check_number
 from simadapt.learners.penalised import PenalisedLearner
 from simadapt.learners.uncertainty import Uncertainty
-from simadapt.likelihoods import Likelihood, PlackettLuce, leads_of
+from simadapt.likelihoods import Likelihood, PlackettLuce, margins_of
 
 
-def log_loss(leads: np.ndarray) -> np.ndarray:
-    """-ln p of each answer, from its lead over one rival or a row of leads over several."""
-    return PlackettLuce(np.ones(len(leads))).losses(leads if leads.ndim > 1 else leads[:, None])
+def log_loss(margins: np.ndarray) -> np.ndarray:
+    """-ln p of each answer, from its margin over one rival or a row of margins over several."""
+    return PlackettLuce(np.ones(len(margins))).losses(
+        margins if margins.ndim > 1 else margins[:, None]
+    )
 
 
 class Logistic(PenalisedLearner):
@@ -92,8 +94,8 @@ class Logistic(PenalisedLearner):
     ) -> np.ndarray:
         return self._minimise(
             X,
-            lambda v: likelihood.votes @ likelihood.losses(leads_of(X, v)),
-            lambda v: likelihood.derivatives(leads_of(X, v), X),
+            lambda v: likelihood.votes @ likelihood.losses(margins_of(X, v)),
+            lambda v: likelihood.derivatives(margins_of(X, v), X),
             start,
             ridge_factor=likelihood.ridge_factor if self.prior is None else 1,
             size=size,

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-TIE = 1e-9  # a lead this small, relative to the terms that were summed, is rounding error
+TIE = 1e-9  # a margin this small, relative to the terms that were summed, is rounding error
 
 
 @register_jitable
-def falls_short(lead: Any, size: Any) -> Any:
-    """Whether a lead is negative or a tie, given the size of the terms that it is the sum of."""
-    return lead <= TIE * size
+def falls_short(margin: Any, size: Any) -> Any:
+    """Whether a margin is negative or a tie, given the size of the terms that it is the sum of."""
+    return margin <= TIE * size
 
 
 def violated(X: np.ndarray, weights: np.ndarray) -> np.ndarray:

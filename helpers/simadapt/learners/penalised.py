@@ -11,7 +11,6 @@ import numpy as np
 from simadapt.checks import require_choice, require_positive
 from simadapt.learners.base import Learner, to_valid
 from simadapt.learners.measures import typical_size
-from simadapt.learners.newton import bounded_newton_step as bounded_newton_step
 from simadapt.learners.newton import newton
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import stats
 
 from simadapt.learners.measures import typical_size
-from simadapt.likelihoods import Likelihood, chunks, leads_of, totals_by
+from simadapt.likelihoods import Likelihood, chunks, margins_of, totals_by
 
 RIDGE = 0.1  # enough to keep v finite when every answer can be satisfied
 CLEARLY_NEGATIVE = 2.5  # standard errors
@@ -32,7 +32,7 @@ class Uncertainty:
 
     Parameters
     ----------
-    X : array of shape (trials, leads, facets)
+    X : array of shape (trials, margins, facets)
     likelihood : of those trials
     unit : array of shape (trials,), the same for trials that are not independent
     v : the fitted coefficients, none of them negative
@@ -49,12 +49,12 @@ class Uncertainty:
     ) -> None:
         self.X, self.likelihood, self.v, self.level = X, likelihood, v, level
         self.unit, self.varies = np.unique(unit, return_inverse=True)[1], likelihood.informative(X)
-        self.leads = leads_of(X, v)
-        gradient, curvature = likelihood.derivatives(self.leads, X)
+        self.margins = margins_of(X, v)
+        gradient, curvature = likelihood.derivatives(self.margins, X)
         ridge = RIDGE * likelihood.ridge_factor * typical_size(X) ** 2
         self.gradient, self.hessian = gradient + ridge * v, curvature + np.diag(ridge)
         # Each trial's term of the gradient. At a bound they do not sum to 0, so they are centred.
-        self.terms, share = likelihood.gradients(self.leads, X), likelihood.votes
+        self.terms, share = likelihood.gradients(self.margins, X), likelihood.votes
         for rows in chunks(len(X)):
             self.terms[rows] -= np.outer(share[rows], gradient / share.sum())
         self.by_unit = _spread(totals_by(self.terms, self.unit))
@@ -79,7 +79,9 @@ class Uncertainty:
         # Subjects who saw the same triplets also share those triplets' quirks.
         shared = self.by_unit - _spread(totals_by(self.terms, self.unit * len(totals) + subject))
         members = [subject == one for one in range(len(totals) * (len(totals) <= JACKKNIFED))]
-        parts = [self.likelihood[own].derivatives(self.leads[own], self.X[own]) for own in members]
+        parts = [
+            self.likelihood[own].derivatives(self.margins[own], self.X[own]) for own in members
+        ]
 
         def covariances(fitted: np.ndarray, inverse: np.ndarray) -> list[np.ndarray]:
             moves = totals[:, fitted] @ inverse
@@ -139,12 +141,12 @@ class Uncertainty:
             variance = np.max([c.diagonal() for c in covariances(self.varies, inverse)], axis=0)
             reach = _upper_end(np.minimum(v, 0), t * np.sqrt(np.maximum(variance, 0)))
             ends[negative, 1] = reach[negative[self.varies]] / max(self.v.sum(), 1e-300)
-        ends[~self.varies] = 0, 1  # no answer says anything about such a facet
         # No share can be more than the others leave. Among many useless facets some low end is
         # above 0 by chance, so only those count that are about three standard errors above it.
         ends = np.clip(ends, 0, 1)
-        taken = np.where(ends[:, 0] > shares / 3, ends[:, 0], 0)
+        taken = np.where(self.varies & (ends[:, 0] > shares / 3), ends[:, 0], 0)
         ends[:, 1] = np.minimum(ends[:, 1], 1 - (taken.sum() - taken))
+        ends[~self.varies] = 0, 1  # no answer says anything about such a facet
         return len(self.v) * ends
 
 

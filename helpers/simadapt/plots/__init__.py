@@ -2,5 +2,3 @@
 
 from simadapt.plots.learners import figure_2, plot_accuracy
 from simadapt.report.page import write_report
-
-__all__ = ["figure_2", "plot_accuracy", "write_report"]

@@ -1,4 +1,4 @@
-"""The one reader of pictures and the one decoder of sounds, for features, surveys and reports."""
+"""The one reader of pictures and the one codec of sounds, for features, surveys and reports."""
 
 import io
 import threading
@@ -22,6 +22,8 @@ STANDARD_SCALES: GreyScales = {"I": (0, 65535), "F": (0, 1)}
 USUAL_WHITES = (1, 255, 4095, 65535)
 # FFmpeg goes by a file's content, and would follow a playlist named a.mp3 to other files.
 CONTAINERS = "aac,aiff,asf,caf,flac,matroska,mov,mp3,ogg,w64,wav"
+LOSSLESS_SECONDS = 10
+USUAL_RATES = (8_000, 11_025, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
 BLOCK = 2**16  # samples
 UNKNOWN_SIZE = 2**31 - 2**25  # a WAV that was written to a pipe states a size above this
 LONGEST_OGG_PAGE = 65_307  # bytes
@@ -149,6 +151,34 @@ def read_sound(path: Path, rate: int, seconds: float = np.inf) -> np.ndarray:
         if (length := length + len(block)) > seconds * rate:
             break
     return np.concatenate(blocks)[: round(min(length, seconds * rate))]
+
+
+def playable(path: Path, seconds: float, *, excerpt: bool = True) -> tuple[bytes, str]:
+    """A copy that every browser plays, without the file's tags, and the copy's suffix.
+
+    An `excerpt` is the first `seconds` as MP3. Otherwise a longer file is refused, and a short
+    one becomes 16-bit WAV, since a lossy format would smear a note's attack.
+    """
+    blocks, length = [], 0.0
+    for block, rate in sound_blocks(path):
+        blocks.append(block if block.shape[1] <= 2 else block.mean(axis=1, keepdims=True))
+        if (length := length + len(block) / rate) > seconds:
+            if not excerpt:
+                raise Unreadable(path, f"is longer than {seconds / 60:g} minutes")
+            break
+    samples = np.nan_to_num(np.concatenate(blocks)[: round(seconds * rate)], copy=False)
+    samples /= max(1, samples.max(), -samples.min())  # floats may pass full scale, and would clip
+    layout = "mono" if samples.shape[1] == 1 else "stereo"
+    frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", layout)
+    frame.rate, frame.pts = rate, 0
+    if length <= LOSSLESS_SECONDS and not excerpt:
+        suffix, codec, rate = "wav", "pcm_s16le", rate if rate in USUAL_RATES else 48_000
+    else:
+        suffix, codec, rate = "mp3", "mp3", 44_100
+    with av.open(file := io.BytesIO(), "w", suffix) as container:
+        stream: Any = container.add_stream(codec, rate, layout=layout, bit_rate=192_000)
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    return file.getvalue(), suffix
 
 
 def sound_tags(path: Path) -> dict[str, str]:

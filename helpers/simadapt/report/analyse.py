@@ -18,7 +18,6 @@ from tqdm import tqdm
 
 from simadapt.analysis import intervals
 from simadapt.analysis.embedding import Embedding, FacetFeatures
-from simadapt.analysis.evidence import training_data
 from simadapt.analysis.people import PULLS, fit_subjects
 from simadapt.analysis.similarity import Similarity
 from simadapt.checks import check_number
@@ -26,14 +25,14 @@ from simadapt.learners.base import NothingLearned, to_valid
 from simadapt.learners.coordinates import fit_coordinates
 from simadapt.learners.logistic import Logistic
 from simadapt.learners.names import as_learner, labelled
-from simadapt.likelihoods import apart, leads_of
+from simadapt.likelihoods import apart, margins_of
 from simadapt.reading.notes import StudyWarning
 from simadapt.report import agreement, diagnostics, missing_facet, people, text
 from simadapt.report import scores as scoring
 from simadapt.report.result import Report
 from simadapt.report.scores import Hits, Scores, hits, weight_hits
 from simadapt.studies.facets import facet_distances
-from simadapt.studies.study import Study
+from simadapt.studies.study import Study, training_data
 from simadapt.studies.trials import Trials
 
 FOLDS, SHOWN_JUDGMENTS, SCORED_FACETS = 10, 5, 30
@@ -485,7 +484,7 @@ class _Analysis:
         report.contradictions = pd.DataFrame(disputes, columns=["first row", "answers (votes)"])
         if report.similarity is not None:
             weights = report.similarity.weights.to_numpy()
-            shortfall = -leads_of(answers.X, weights).min(axis=1) / np.abs(weights).sum()
+            shortfall = -margins_of(answers.X, weights).min(axis=1) / np.abs(weights).sum()
             rows = np.argsort(-answers.votes * shortfall, kind="stable")[:SHOWN_JUDGMENTS]
             rows = rows[shortfall[rows] > 0]
             report.worst = listed(rows).assign(shortfall=shortfall[rows])

@@ -9,7 +9,7 @@ import pandas as pd
 
 from simadapt.learners.coordinates import fit_coordinates
 from simadapt.learners.measures import parked_share
-from simadapt.likelihoods import leads_of, totals_by
+from simadapt.likelihoods import margins_of, totals_by
 from simadapt.reading.notes import some_of
 from simadapt.report.scores import Scores, hits, weight_hits
 from simadapt.studies.actions import on_cycles, row_numbers
@@ -34,15 +34,15 @@ def position_terms(trials: Trials) -> np.ndarray:
     if trials.places is not None and (known := trials.places[:, 0] >= 0).any():
         shares = np.bincount(trials.places[known, 0], trials.votes[known])
         if shares.max() < SORTED * shares.sum():
-            return trials.kind.leads(-1.0 * (trials.places[..., None] == np.arange(count)))
-    return trials.kind.leads(np.empty((len(trials), count, 0)))
+            return trials.kind.margins(-1.0 * (trials.places[..., None] == np.arange(count)))
+    return trials.kind.margins(np.empty((len(trials), count, 0)))
 
 
 def preferred_position(trials: Trials, v: np.ndarray) -> str:
     """In words, the position on the screen that is chosen more than the facets explain, if any."""
     if not (terms := position_terms(trials)).size:
         return ""
-    pulls = _pulls(trials, leads_of(trials.X, v), terms)
+    pulls = _pulls(trials, margins_of(trials.X, v), terms)
     best, known = pulls.argmax(), trials.places[:, 0] >= 0
     share = np.average(trials.places[known, 0] == best, weights=trials.votes[known])
     if pulls[best] < CLEARLY or share < 1 / len(pulls) + NOTICEABLE:
@@ -71,7 +71,7 @@ def reversed_facets(trials: Trials, answers: Trials, v: np.ndarray, names: list[
     """
     if not answers:
         return []
-    chance, pulls = answers.kind.chance, _pulls(trials, leads_of(trials.X, v), trials.X)
+    chance, pulls = answers.kind.chance, _pulls(trials, margins_of(trials.X, v), trials.X)
     asking = np.flatnonzero(pulls < -CLEARLY)
     alone = {f: np.average(hits(answers.X[..., f]), weights=answers.votes) for f in asking}
     if not (against := [f for f in asking if alone[f] < chance - NOTICEABLE]):

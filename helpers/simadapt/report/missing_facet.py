@@ -16,7 +16,7 @@ from sklearn.linear_model import RidgeCV
 
 from simadapt.learners.coordinates import fit_coordinates
 from simadapt.learners.newton import newton
-from simadapt.likelihoods import chunks, leads_of, totals_by
+from simadapt.likelihoods import chunks, margins_of, totals_by
 from simadapt.report.diagnostics import position_terms
 from simadapt.report.scores import EXTENDED, MINKOWSKI, Hits, hits
 from simadapt.studies.facets import DistanceMatrix, Facet, facet_distances, facet_values
@@ -74,12 +74,14 @@ class Combination(NamedTuple):
     def margins(self, trials: Trials, pairs: PairDistances) -> np.ndarray:
         """From the facets alone, without the terms."""
         distances, pair = pairs.of(trials, self.facets)
-        return trials.kind.leads(self.between(distances)[pair])
+        return trials.kind.margins(self.between(distances)[pair])
 
     def screen_margins(self, trials: Trials, pairs: PairDistances) -> np.ndarray:
         """With the liking for positions, if that was learned for as many as these trials have."""
         margins, terms = self.margins(trials, pairs), position_terms(trials)
-        return margins + (leads_of(terms, self.terms) if terms.shape[-1] == len(self.terms) else 0)
+        return margins + (
+            margins_of(terms, self.terms) if terms.shape[-1] == len(self.terms) else 0
+        )
 
     def between(self, distances: np.ndarray) -> np.ndarray:
         """d, from the distances of its facets x pairs."""
@@ -163,11 +165,13 @@ class _Problem:
         in_s = self.distances * (1 / np.expm1(x) - 1 / x)
         in_p = (shares * np.log(np.maximum(shares, 1e-300))).sum(axis=0) / p
         slopes = (d * np.vstack([shares, in_p, (shares * in_s).sum(axis=0)])).T.copy()
-        return self._margins(d, theta), np.dstack([self.kind.leads(slopes[self.pair]), self.terms])
+        return self._margins(d, theta), np.dstack(
+            [self.kind.margins(slopes[self.pair]), self.terms]
+        )
 
     def _margins(self, d: np.ndarray, theta: np.ndarray) -> np.ndarray:
-        linear = leads_of(self.terms, theta[len(self.facets) + 2 :])
-        return self.kind.leads(d[self.pair]) + linear + self.head_start
+        linear = margins_of(self.terms, theta[len(self.facets) + 2 :])
+        return self.kind.margins(d[self.pair]) + linear + self.head_start
 
 
 def _minkowski(distances: np.ndarray, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

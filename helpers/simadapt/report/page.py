@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,10 @@ import numpy as np
 import pandas as pd
 from matplotlib import font_manager
 from matplotlib.figure import Figure
-from scipy.io import wavfile
 
-from simadapt.files import _replaceable, _write_folder, to_csv
+from simadapt.files import earlier_files, to_csv, write_folder
 from simadapt.learners.coordinates import principal_axes
-from simadapt.reading.decoding import GreyScales, Unreadable, grey_scales, read_sound
+from simadapt.reading.decoding import GreyScales, Unreadable, grey_scales, playable
 from simadapt.report import figures, text
 from simadapt.report.result import TABLES, Report
 from simadapt.style import use_style
@@ -30,7 +30,7 @@ FILES = [
 ]
 WIDE, NARROW = 7.5, 3.5  # a figure's inches, for a paper or a desktop and for a phone
 SHOWN_SETS, LARGEST_FILE = 4, 1_000_000  # the last in bytes
-EXCERPT_SECONDS, EXCERPT_RATE = 10, 24_000
+EXCERPT_SECONDS = 10
 
 
 def write_report(report: Report, folder: str | Path) -> Path:
@@ -57,13 +57,13 @@ def write_report(report: Report, folder: str | Path) -> Path:
     files[PAGE] = text.render(
         "report.html.jinja", report, figures=shown, item=lambda one: _item(report, one, scales)
     ).encode()
-    _write_folder(folder, files, MANIFEST)
+    write_folder(folder, files, MANIFEST)
     return folder / PAGE
 
 
 def replaceable_files(folder: Path) -> list[Path]:
     """An earlier report's files. Refuses a folder where a report would replace anything else."""
-    return _replaceable(folder, FILES, MANIFEST)
+    return earlier_files(folder, FILES, MANIFEST)
 
 
 def _fonts_for(report: Report) -> list[str]:
@@ -148,33 +148,16 @@ def _titles(report: Report) -> pd.Series:
 def _item(report: Report, item: Any, scales: GreyScales) -> dict[str, Any]:
     """An item's title, and its picture and sound as data addresses; None for what it lacks."""
     picture, sound = (report.study.media.get(kind, {}).get(item) for kind in ("picture", "sound"))
-    shown = {
-        "title": _titles(report).get(item),
-        "picture": None,
-        "sound": sound and _playable(sound),
-    }
+    shown = {"title": _titles(report).get(item), "picture": None, "sound": None}
+    with suppress(Unreadable):
+        shown["sound"] = sound and _address("audio/mpeg", playable(sound, EXCERPT_SECONDS)[0])
     if picture and (small := figures.thumbnail(picture, scales)):
         small.save(data := io.BytesIO(), "jpeg", quality=88)
         shown["picture"] = _address("image/jpeg", data.getvalue())
-    elif picture and _is_small(picture, ".svg"):  # as an <img>, it can run no script
+    elif picture and picture.suffix.lower() == ".svg" and picture.stat().st_size <= LARGEST_FILE:
+        # As an <img>, it can run no script.
         shown["picture"] = _address("image/svg+xml", picture.read_bytes())
     return shown
-
-
-def _playable(path: Path) -> str | None:
-    """A small MP3 as it is, or else the sound's start as WAV. Every browser plays both."""
-    if _is_small(path, ".mp3"):
-        return _address("audio/mpeg", path.read_bytes())
-    try:
-        samples = read_sound(path, EXCERPT_RATE, EXCERPT_SECONDS)
-    except Unreadable:
-        return None
-    wavfile.write(data := io.BytesIO(), EXCERPT_RATE, (32767 * samples.clip(-1, 1)).astype("i2"))
-    return _address("audio/wav", data.getvalue())
-
-
-def _is_small(path: Path, suffix: str) -> bool:
-    return path.suffix.lower() == suffix and path.stat().st_size <= LARGEST_FILE
 
 
 def _saved(figure: Figure, suffix: str) -> bytes:

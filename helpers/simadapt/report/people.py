@@ -18,7 +18,7 @@ from simadapt.analysis.intervals import (
 )
 from simadapt.learners.logistic import Logistic
 from simadapt.learners.measures import typical_size
-from simadapt.likelihoods import leads_of, totals_by
+from simadapt.likelihoods import margins_of, totals_by
 from simadapt.studies.study import Study
 from simadapt.studies.trials import Trials, random_places
 
@@ -159,7 +159,7 @@ def _in_common_units(persons: list[Sensitivity]) -> tuple[np.ndarray, np.ndarray
 
 
 def _sensitivity(own: Trials, v: np.ndarray) -> Sensitivity:
-    likelihood, margins = own.likelihood(), leads_of(own.X, v)
+    likelihood, margins = own.likelihood(), margins_of(own.X, v)
     scale = Logistic(0.1, prior=[1.0]).fit_likelihood(margins[..., None], likelihood).coef_[0]
     gradients = totals_by(likelihood.gradients(scale * margins, own.X), own.unit)
     hessian = likelihood.derivatives(scale * margins, own.X)[1]

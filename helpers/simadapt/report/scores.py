@@ -15,7 +15,7 @@ from simadapt.analysis.cross_validation import wilson
 from simadapt.learners.logistic import Logistic
 from simadapt.learners.measures import falls_short
 from simadapt.learners.newton import bounded_newton_step
-from simadapt.likelihoods import leads_of, totals_by
+from simadapt.likelihoods import margins_of, totals_by
 from simadapt.studies.trials import Trials
 
 CHANCE, UNIFORM, LEARNED = "chance", "uniform weights", "learned weights"
@@ -56,7 +56,7 @@ def hits(margins: np.ndarray, sizes: np.ndarray | float = 1.0) -> np.ndarray:
 
 def weight_hits(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """`hits` for a weighted sum of facets. X is answers x rivals x facets."""
-    return hits(leads_of(X, weights), leads_of(np.abs(X), np.abs(weights)))
+    return hits(margins_of(X, weights), margins_of(np.abs(X), np.abs(weights)))
 
 
 @dataclass(frozen=True)

@@ -4,5 +4,3 @@ from simadapt.reading.items import read_labelled
 from simadapt.reading.notes import StudyWarning
 from simadapt.studies.built_in.materials import load_materials
 from simadapt.studies.extracted import with_features
-
-__all__ = ["StudyWarning", "load_materials", "read_labelled", "with_features"]

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from simadapt.checks import require_choice, require_whole
-from simadapt.reading.layouts import ITEMS as ITEMS
 from simadapt.reading.layouts import TRIPLE, VOTES
 from simadapt.studies.kinds import CLOSER, ODD_ONE_OUT, items_in, kind_of, read_trials
 from simadapt.studies.trials import Trials
@@ -33,10 +32,10 @@ def from_judgments(judgments: pd.DataFrame) -> pd.DataFrame:
     ):
         return pd.DataFrame(columns=[*TRIPLE, "weight", "triplet"], dtype=int)
     trials = read_trials(judgments, ids)
-    return _edges(trials.kind.answers(trials), ids)
+    return constraint_edges(trials.kind.triplets(trials), ids)
 
 
-def _edges(answers: Trials, ids: pd.Index) -> pd.DataFrame:
+def constraint_edges(answers: Trials, ids: pd.Index) -> pd.DataFrame:
     """An edge for each way in which a chosen pair was closer than a rival, within each unit."""
     rank, ordered = pd.factorize(ids, sort=True)
     shown, rivals = rank[answers.positions], len(answers.kind.pairs) - 1

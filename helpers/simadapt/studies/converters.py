@@ -15,7 +15,7 @@ import pandas as pd
 from simadapt.checks import require_whole
 from simadapt.reading import settings
 from simadapt.reading.columns import COLLECTIONS
-from simadapt.studies.constraints import TRIPLE
+from simadapt.reading.layouts import TRIPLE
 
 
 def from_ranking(anchor: Hashable, ranking: Iterable[Any]) -> pd.DataFrame:

@@ -66,7 +66,7 @@ class _Compound(Kind):
     def fit(self, trials: Trials, learner: Any) -> Any:
         if hasattr(learner, "fit_likelihood"):
             return learner.fit_likelihood(trials.X, trials.likelihood())
-        return self.answers(trials).fit(learner)
+        return self.triplets(trials).fit(learner)
 
 
 class Ranking(_Compound):
@@ -95,7 +95,7 @@ class Ranking(_Compound):
         places = rank.argsort(axis=1, kind="stable")
         ordered = np.take_along_axis(shown, places, axis=1)
         return columns | {
-            # An option that was not offered repeats the first, so that its lead is 0.
+            # An option that was not offered repeats the first, so that its margin is 0.
             "positions": np.hstack([anchor, np.where(ordered < 0, ordered[:, :1], ordered)]),
             "answer": np.column_stack([(rank < len(choices)).sum(1), (shown >= 0).sum(1)]),
             "places": np.where(ordered < 0, -1, places),
@@ -107,15 +107,15 @@ class Ranking(_Compound):
         return row_numbers(np.column_stack([shown[:, 0], np.sort(options, axis=1)]))
 
     def comparisons(self, trials: Trials, blocks: np.ndarray | None) -> Trials:
-        return self.answers(trials, MOST_COMPARISONS)
+        return self.triplets(trials, MOST_COMPARISONS)
 
-    def answers(self, trials: Trials, most: float = np.inf) -> Trials:
+    def triplets(self, trials: Trials, most: float = np.inf) -> Trials:
         near, far = np.triu_indices(len(self.pairs), 1)
         trial, which = np.nonzero((near < trials.answer[:, :1]) & (far < trials.answer[:, 1:]))
         kept = np.random.default_rng(0).random(len(trial)) < most / max(len(trial), 1)
         trial, near, far = trial[kept], near[which[kept]], far[which[kept]]
         X = trials.X
-        if X is not None:  # the first option is the one that leads are measured from
+        if X is not None:  # the first option is the one that margins are measured from
             X = X[trial, far - 1] - X[trial, near - 1] * (near > 0)[:, None]
         shown = [trials.positions[trial, column] for column in (0, near + 1, far + 1)]
         return _compared(trials, trial, shown, X)
@@ -144,7 +144,7 @@ class Rating(_Compound):
             raise ValueError("No subject's ratings differ, so there is nothing to learn from.")
         return columns | {"answer": ratings}
 
-    def leads(self, distances: np.ndarray) -> np.ndarray:
+    def margins(self, distances: np.ndarray) -> np.ndarray:
         return distances
 
     def likelihood(self, trials: Trials) -> Likelihood:
@@ -164,7 +164,7 @@ class Rating(_Compound):
         shown = [items[entry] for entry in (near, near ^ 1, far ^ 1)]
         return _compared_ratings(trials, near // 2, far // 2, shown, subject)
 
-    def answers(self, trials: Trials) -> Trials:
+    def triplets(self, trials: Trials) -> Trials:
         """Convert ratings to triplets, a few for each rating.
 
         Pairs that share an item are put in small groups and compared only within their group. The

@@ -34,11 +34,11 @@ from simadapt.reading.media import file_names, read_media
 from simadapt.reading.notes import Doubt, warn
 from simadapt.reading.settings import Dialect
 from simadapt.reading.tables import Table, as_table
-from simadapt.studies.constraints import cancel_opposites, from_judgments
+from simadapt.studies.constraints import cancel_opposites, constraint_edges, from_judgments
 from simadapt.studies.facets import Facet, facet_distances, normalise
 from simadapt.studies.items import read_items
-from simadapt.studies.kinds import CLOSER, read_trials
-from simadapt.studies.trials import Trials
+from simadapt.studies.kinds import CLOSER, GROUP_SIZE, SEPARATE_RATING, read_trials
+from simadapt.studies.trials import Trials, random_places
 
 
 class Study:
@@ -283,3 +283,21 @@ def _by_position(judgments: Any, ids: pd.Index | None) -> Table:
         raise ValueError(f"judgments, row {row}: {TRIPLE[k]} {problem}")
     named = pd.DataFrame({name: ids[triples[:, k]] for k, name in enumerate(TRIPLE)})
     return as_table(named, "judgments")
+
+
+def training_data(learner: Any, study: Study, given: Trials | None = None) -> Trials:
+    """What to fit `learner` on: the study's trials, or those of them that are `given`.
+
+    A learner that models answers gets every trial. Any other gets the constraints that remain when
+    opposite votes have cancelled. Of some `given` trials, none may remain.
+    """
+    trials = study.trials() if given is None else given
+    if learner.models_answers:
+        return trials
+    if trials.kind is SEPARATE_RATING:  # no anchor, and no opposite votes
+        return trials.comparisons(random_places(trials.unit, 0) // GROUP_SIZE)
+    left = cancel_opposites(constraint_edges(trials.changed(X=None).triplets(), study.items.index))
+    if given is None and left.empty:
+        raise ValueError("No constraint is left once opposite votes have cancelled.")
+    own, X = np.arange(len(left)), study.differences(left)
+    return Trials(CLOSER, None, left.weight.to_numpy(), left.triplet.to_numpy(), own, own, X=X)

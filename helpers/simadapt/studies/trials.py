@@ -71,7 +71,7 @@ class Kind:
         """A number for each trial, shared by those that must not be split between folds."""
         return row_numbers(np.sort(shown, axis=1))
 
-    def leads(self, distances: np.ndarray) -> np.ndarray:
+    def margins(self, distances: np.ndarray) -> np.ndarray:
         """From trials x pairs, perhaps x facets."""
         return distances[:, 1:] - distances[:, :1]
 
@@ -84,7 +84,7 @@ class Kind:
     def comparisons(self, trials: "Trials", blocks: np.ndarray | None) -> "Trials":
         return trials
 
-    def answers(self, trials: "Trials") -> "Trials":
+    def triplets(self, trials: "Trials") -> "Trials":
         """Comparisons that each lie within one unit, so that they can be split into folds."""
         return trials
 
@@ -116,10 +116,10 @@ class Trials:
         A rating, or how many options were chosen and offered.
     places : array of shape (trials, pairs on offer)
         Where on the screen the answer for each pair was, from 0; -1 if that is not known.
-    X : array of shape (trials, leads, facets)
-        Each facet's part in the leads (see `likelihoods`).
-    head_start : array of shape (trials, leads)
-        Leads that an embedding adds to.
+    X : array of shape (trials, margins, facets)
+        Each facet's part in the margins (see `likelihoods`).
+    head_start : array of shape (trials, margins)
+        Margins that an embedding adds to.
     other_unit : array
         A comparison of two ratings belongs to the units of both.
     fold : array
@@ -178,7 +178,7 @@ class Trials:
 
         A ranking gives one for each pair of options that it orders, and ratings a few each.
         """
-        return self.kind.answers(self)
+        return self.kind.triplets(self)
 
     def distinct_pairs(self, *, ordered: bool = False) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The two items of each distinct pair on offer, and trials x pairs: which each offers."""
@@ -201,19 +201,19 @@ class Trials:
     def measured(self, facets: Sequence[Facet], items: pd.DataFrame) -> Self:
         """The same trials with their X. Each pair of items is measured once."""
         first, second, pair = self.distinct_pairs(ordered=True)
-        X = np.empty((*self.kind.leads(pair).shape, len(facets)))
+        X = np.empty((*self.kind.margins(pair).shape, len(facets)))
         for start in range(0, len(facets), FACETS_AT_ONCE):
             some = slice(start, start + FACETS_AT_ONCE)
             distances = facet_distances(facets[some], items, first, second)
             for rows in chunks(len(self)):
-                X[rows, :, some] = self.kind.leads(distances[pair[rows]])
+                X[rows, :, some] = self.kind.margins(distances[pair[rows]])
         return self.changed(X=X)
 
     def gaps(self, coordinates: np.ndarray) -> np.ndarray:
-        """The leads that an embedding gives."""
+        """The margins that an embedding gives."""
         points = [coordinates.take(column, axis=0) for column in self.positions.T]
         distances = [apart(points[left], points[right]) for left, right in self.kind.pairs]
-        return self.kind.leads(np.array(distances).T)
+        return self.kind.margins(np.array(distances).T)
 
     def losses(self, coordinates: np.ndarray) -> np.ndarray:
         """Each trial's log loss under an embedding, times its votes."""

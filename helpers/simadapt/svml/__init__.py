@@ -2,5 +2,3 @@
 
 from simadapt.svml.estimator import SVML
 from simadapt.svml.neighbour_metrics import fit_itml, fit_lmnn
-
-__all__ = ["SVML", "fit_itml", "fit_lmnn"]

@@ -1,5 +1,6 @@
 """The scikit-learn estimator for Support Vector Metric Learning."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any
 
@@ -24,6 +25,7 @@ FLOATS = (np.float64, np.float32)
 PREDICTION_ROWS = 4096
 
 
+@dataclass(repr=False, eq=False)
 class SVML(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
     """Support Vector Metric Learning: an RBF SVM that learns its own metric and cost.
 
@@ -76,7 +78,8 @@ class SVML(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
         memory are then linear in the rows. By default the SVM is exact, and takes up to 16 n²
         bytes for n rows. L and C are the same either way.
     max_memory_gb : float, optional
-        Refuse a fit that may need more; by default, more than is available.
+        Refuse a fit that may need more; by default, more than the machine has free. A container
+        or a batch system may allow less.
     random_state : int, RandomState or None
         Decides the folds, the sample, the stopping rows and the landmarks.
 
@@ -121,48 +124,24 @@ class SVML(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
     (178, 2)
     """
 
-    # For estimators that were pickled without these parameters.
+    metric: str = "full"
+    _: KW_ONLY
+    rank: int | None = None
+    feature_groups: ArrayLike | None = None
+    C: float = 3.0
+    regularisation: float = 4.0
+    steepness: float = 10.0
+    cv: Any = 3
+    max_samples: int | None = 2000
+    optimizer: str = "lbfgs"
+    max_iter: int = 30
+    tol: float = 0.01
+    early_stopping: float | None = None
+    n_iter_no_change: int = 5
     class_weight: Any = None
     landmarks: int | None = None
-
-    def __init__(
-        self,
-        metric: str = "full",
-        *,
-        rank: int | None = None,
-        feature_groups: ArrayLike | None = None,
-        C: float = 3.0,
-        regularisation: float = 4.0,
-        steepness: float = 10.0,
-        cv: Any = 3,
-        max_samples: int | None = 2000,
-        optimizer: str = "lbfgs",
-        max_iter: int = 30,
-        tol: float = 0.01,
-        early_stopping: float | None = None,
-        n_iter_no_change: int = 5,
-        class_weight: Any = None,
-        landmarks: int | None = None,
-        max_memory_gb: float | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.metric = metric
-        self.rank = rank
-        self.feature_groups = feature_groups
-        self.C = C
-        self.regularisation = regularisation
-        self.steepness = steepness
-        self.cv = cv
-        self.max_samples = max_samples
-        self.optimizer = optimizer
-        self.max_iter = max_iter
-        self.tol = tol
-        self.early_stopping = early_stopping
-        self.n_iter_no_change = n_iter_no_change
-        self.class_weight = class_weight
-        self.landmarks = landmarks
-        self.max_memory_gb = max_memory_gb
-        self.random_state = random_state
+    max_memory_gb: float | None = None
+    random_state: Any = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> "SVML":
         """Learn L and C from the rows X and their labels y, then train the SVM on all rows."""

@@ -1,9 +1,8 @@
 """What SVML makes of its inputs: weights, groups, outliers, folds, and the memory they need."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,6 @@ OUTLIER_SHARE = 0.02  # the most rows that can be outliers; any more are a part 
 FEWEST_ROWS = 10  # to tell an outlier from the others
 IN_ONE_GROUP = 25.0  # an outlier outweighs all nearer rows this many times in some group,
 IN_THE_MEAN = 0.2  # or holds this share of the squared deviations, on average over the groups
-OWN_CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 GB = 1e9
 
 Splits = list[tuple[np.ndarray, np.ndarray]]
@@ -212,31 +210,8 @@ def _checked(given: Any, n_rows: int) -> Splits:
 
 def require_memory(numbers: float, limit_gb: float | None, purpose: str, remedy: str) -> None:
     """Raise a ValueError unless that many float64 numbers fit."""
-    needed, limit = 8 * numbers / GB, limit_gb or available_bytes() / GB
+    needed, limit = 8 * numbers / GB, limit_gb or psutil.virtual_memory().available / GB
     if needed > limit:
         size = f"{limit:.3g} GB"
         allowed = f"max_memory_gb allows {size}" if limit_gb else f"{size} is available"
         raise ValueError(f"{purpose} needs up to {needed:.3g} GB of memory; {allowed}. {remedy}")
-
-
-def available_bytes() -> float:
-    """What the machine has free, or less if a container or a batch system sets a limit."""
-    held = psutil.Process().memory_info().rss
-    room = [max(0, limit - held) for limit in _cgroup_limits()]
-    return min([psutil.virtual_memory().available, *room])
-
-
-def _cgroup_limits() -> Iterator[int]:
-    """The memory limits of this process's cgroup and of each one above it, in v2 or v1."""
-    for line in OWN_CGROUPS.read_text("utf-8").splitlines() if OWN_CGROUPS.exists() else ():
-        _, controllers, path = line.split(":", 2)
-        if not controllers:
-            root, name = CGROUP_ROOT, "memory.max"
-        elif "memory" in controllers.split(","):
-            root, name = CGROUP_ROOT / controllers, "memory.limit_in_bytes"
-        else:
-            continue
-        own = Path(path.lstrip("/"))
-        for group in own, *own.parents:
-            with suppress(OSError, ValueError):  # hidden from a container, or the limit is "max"
-                yield int((root / group / name).read_text("utf-8"))

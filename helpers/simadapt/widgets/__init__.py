@@ -3,5 +3,3 @@
 from simadapt.collecting.interview import FolderInterview
 from simadapt.widgets.map import MapPanel
 from simadapt.widgets.panel import Panel, StudyPanel
-
-__all__ = ["FolderInterview", "MapPanel", "Panel", "StudyPanel"]

@@ -2,16 +2,15 @@
 
 import hashlib
 import html
-import io
 import os
 from pathlib import Path
 
-import av
 import ipywidgets
 from IPython.display import HTML, display
 
 from simadapt.datasets.download import SOURCES
 from simadapt.files import write_atomically
+from simadapt.reading.decoding import playable
 from simadapt.style import is_live
 
 LOCAL_MEDIA = "SIMADAPT_LOCAL_MEDIA"  # a folder that the run's book publishes as media/
@@ -47,16 +46,7 @@ def as_mp3(path: Path) -> bytes:
     """The sound in a form that every browser plays: a small MP3 whole, else its beginning."""
     if path.suffix.lower() == ".mp3" and path.stat().st_size <= LARGEST_FILE:
         return path.read_bytes()
-    file, seconds = io.BytesIO(), 0.0
-    with av.open(path, metadata_errors="ignore") as source, av.open(file, "w", "mp3") as target:
-        stream = target.add_stream("mp3", rate=44_100, bit_rate=192_000)
-        for frame in source.decode(audio=0):
-            frame.pts = None
-            target.mux(stream.encode(frame))
-            if (seconds := seconds + frame.samples / frame.sample_rate) > EXCERPT_SECONDS:
-                break
-        target.mux(stream.encode(None))
-    return file.getvalue()
+    return playable(path, EXCERPT_SECONDS)[0]
 
 
 def _audio(address: str) -> str:

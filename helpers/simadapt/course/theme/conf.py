@@ -1,14 +1,7 @@
 """Sphinx's settings for the book. Everything that a page loads is copied in beside it."""
 
-import json
-import re
 import sys
 from pathlib import Path
-from typing import Any
-
-from docutils import nodes
-from docutils.utils.math import tex2unichar
-from sphinx.application import Sphinx
 
 sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]  # see simadapt.cli
 
@@ -55,39 +48,3 @@ html_static_path = ["_static"]
 html_css_files = ["simadapt.css"]
 html_js_files = ["simadapt.js"]
 html_copy_source = html_use_index = html_show_search_summary = False
-
-SYMBOLS = tex2unichar.mathalpha | tex2unichar.mathord | tex2unichar.mathbin | tex2unichar.mathrel
-prose: dict[str, list[tuple[str, str]]] = {}  # each page's (section, paragraph), for the search
-
-
-def _plain_text(node: nodes.Node) -> str:
-    """A short formula becomes its symbols, and any other an ellipsis."""
-    if isinstance(node, nodes.math | nodes.math_block):
-        text = re.sub(r"\\([a-zA-Z]+)", lambda name: SYMBOLS.get(name[1], name[0]), node.astext())
-        return "…" if "\\" in text or "{" in text else text
-    if isinstance(node, nodes.raw):
-        return ""
-    return "".join(map(_plain_text, node.children)) if node.children else node.astext()
-
-
-def _gather_prose(app: Sphinx, doctree: nodes.document, page: str) -> None:
-    prose[page], section = [], ""
-    for node in doctree.findall(nodes.Element):
-        if isinstance(node, nodes.section):
-            section = node["ids"][0]
-        elif isinstance(node, nodes.row):
-            prose[page].append((section, " | ".join(map(_plain_text, node.children))))
-        elif isinstance(node, nodes.paragraph) and not isinstance(node.parent, nodes.entry):
-            prose[page].append((section, " ".join(_plain_text(node).split())))
-
-
-def _add_prose(app: Sphinx, page: str, *_: Any) -> None:
-    if page == "search":  # which is written after the others
-        script = Path(app.outdir) / "_static/prose.js"
-        script.write_text(f"const PROSE = {json.dumps(prose)};", encoding="utf-8")
-        app.add_js_file(script.name)
-
-
-def setup(app: Sphinx) -> None:
-    app.connect("doctree-resolved", _gather_prose)
-    app.connect("html-page-context", _add_prose)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from simadapt.checks import require_choice
 from simadapt.datasets.download import fetch
-from simadapt.studies.constraints import ITEMS, TRIPLE
+from simadapt.reading.layouts import ITEMS, TRIPLE
 from simadapt.studies.study import Study
 
 COLOURS = ["blue", "orange", "red", "cyan"]

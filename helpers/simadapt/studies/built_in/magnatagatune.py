@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.io import loadmat
 
 from simadapt.datasets.download import DataUnavailable, fetch
-from simadapt.studies.constraints import TRIPLE
+from simadapt.reading.layouts import TRIPLE
 from simadapt.studies.facets import Facet, Normalisation, facet_distances, normalise
 from simadapt.studies.study import Study
 

@@ -19,8 +19,8 @@ from simadapt.checks import require_choice
 from simadapt.datasets.download import SOURCES, fetch
 from simadapt.features.pictures import STATISTICS, read_rgb, statistics
 from simadapt.files import cache_folder, write_atomically
+from simadapt.reading.layouts import TRIPLE
 from simadapt.studies.built_in.shapes import random_triplets
-from simadapt.studies.constraints import TRIPLE
 from simadapt.studies.facets import Facet
 from simadapt.studies.study import Study
 

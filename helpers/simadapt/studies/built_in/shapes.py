@@ -12,7 +12,8 @@ import pandas as pd
 from PIL import Image, ImageDraw
 
 from simadapt.likelihoods import simulate_choices
-from simadapt.studies.constraints import ITEMS, VOTES, remaining_distances
+from simadapt.reading.layouts import ITEMS, VOTES
+from simadapt.studies.constraints import remaining_distances
 from simadapt.studies.facets import Facet, facet_distances, normalise
 from simadapt.studies.study import Study
 

@@ -12,8 +12,9 @@ import pandas as pd
 from scipy.special import expit
 
 from simadapt.likelihoods import simulate_choices
+from simadapt.reading.layouts import ITEMS, VOTES
 from simadapt.studies.built_in.magnatagatune import music_facets, music_items
-from simadapt.studies.constraints import ITEMS, VOTES, remaining_distances
+from simadapt.studies.constraints import remaining_distances
 from simadapt.studies.facets import facet_distances, normalise
 from simadapt.studies.study import Study
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from simadapt.datasets.download import fetch
-from simadapt.studies.constraints import ITEMS
+from simadapt.reading.layouts import ITEMS
 from simadapt.studies.facets import Facet
 from simadapt.studies.study import Study
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from simadapt.studies.constraints import ITEMS, TRIPLE, VOTES
+from simadapt.reading.layouts import ITEMS, TRIPLE, VOTES
 from simadapt.studies.study import Study
 
 WEIGHTS = (0, 0, 0, 0.3, 0.3, 1.4, 3, 3)

@@ -1,1 +1,0 @@
-from simadapt.cli import main as main

@@ -1,1 +1,0 @@
-"""Pretrained networks' layers beside named descriptors (notebook 22). Needs `encoders`."""

@@ -1,1 +1,0 @@
-"""Named descriptors against listeners' ratings of timbre (notebook 10)."""

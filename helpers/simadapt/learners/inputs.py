@@ -1,1 +1,0 @@
-from simadapt.learners.base import check_rows as check_rows

@@ -1,1 +1,0 @@
-from simadapt.studies.built_in.simulated import pebbles  # noqa: F401

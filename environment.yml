@@ -6,11 +6,13 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11  # Binder reads no range here. 3.12 to 3.14 work too
-  - charset-normalizer>=3.4
+  - anywidget>=0.9.18
+  - beautifulsoup4>=4.13
   - clarabel>=0.10
   - cloudpickle>=3
   - cvxpy>=1.6
   - daqp>=0.7
+  - filelock>=3.16
   - highspy
   - ipykernel>=6.29
   - ipython>=8.18
@@ -21,7 +23,7 @@ dependencies:
   - jupyter_client>=8.6
   - jupyterlab>=4.2
   - librosa>=0.11
-  - locket>=1
+  - markdown-it-py>=3
   - matplotlib-base>=3.10
   - myst-nb>=1.3
   - nbclient>=0.10
@@ -37,17 +39,18 @@ dependencies:
   - pillow>=11.3
   - pooch>=1.8
   - psutil>=6
-  - pysoundfile>=0.13
   - pyzmq>=26
   - requests>=2.32
   - scikit-learn>=1.7
   - scipy>=1.15
   - seaborn>=0.13
+  - segno>=1.6
   - sphinx-book-theme>=1.1.4
   - sphinx>=8
   - threadpoolctl>=3.5
+  - tornado>=6.4
   - tqdm>=4.66
   - urllib3>=2.6.3
   - pip
   - pip:
-      - --editable .  # brings clevercsv and pillow-heif too
+      - --editable .  # brings av, clevercsv and pillow-heif too

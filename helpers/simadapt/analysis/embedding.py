@@ -124,7 +124,7 @@ class Embedding(BaseEstimator):
         if np.isscalar(items) and (items in self.coordinates.index or not _is_path(items)):
             items = cast(Any, [items])
         if not isinstance(items, pd.DataFrame | str | Path) and np.ndim(cast(Any, items)) == 1:
-            items = cast(Any, list(items))
+            items = cast(Any, list(cast(Any, items)))
             if not any(_is_path(one) for one in items if one not in self.coordinates.index):
                 return self._by_id(items)
         if self._features is not None:

@@ -43,7 +43,7 @@ def write_rows(path: Path, rows: Sequence[Mapping[str, Any]]) -> bytes:
         path.unlink(missing_ok=True)
         return b""
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(header := list(max(rows, key=len)))
+    writer.writerow(header := max((list(row) for row in rows), key=len))
     writer.writerows([as_text(row.get(name, "")) for name in header] for row in rows)
     write_atomically(path, content := text.getvalue().encode())
     return content

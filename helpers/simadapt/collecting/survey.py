@@ -108,7 +108,7 @@ class Site:
         self.task = task = _task(study, None if ask is None else Task.parse(ask))
         questions = min(questions, task.count(len(study.items)))
         catch = ceil(questions / QUESTIONS_PER_CATCH) if catch is None else catch
-        self.settings = task._asdict() | {
+        self.settings: dict[str, Any] = task._asdict() | {
             "columns": [*task.columns, "subject", "trial", "seconds", "catch", "session"],
             "questions": questions,
             "catch": catch,

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import librosa
 import numpy as np
+from filelock import FileLock
 from scipy.fft import next_fast_len
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import get_window, hilbert
 
 from simadapt.features.extract import NAMED, NOTE, Descriptor, Extractor, Values, each
+from simadapt.files import cache_folder
 from simadapt.reading.decoding import Unreadable, sound_blocks
 
 VERSION = "2"
@@ -287,9 +289,15 @@ def _key(chroma: np.ndarray) -> Values:
 
 
 def load_librosa() -> None:
-    """librosa imports its parts on first use, which is not safe in several threads at once."""
-    import_module("librosa.feature.spectral")
-    import_module("librosa.feature.rhythm")
+    """Import librosa's parts, in one thread and one process at a time.
+
+    librosa imports them on first use, which is not safe in several threads. After installation it
+    also compiles them, and two processes that do so at once leave a cache that crashes Python.
+    """
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with FileLock(cache_folder() / "librosa.lock"):
+        import_module("librosa.feature.spectral")
+        import_module("librosa.feature.rhythm")
 
 
 def _run(paths: Sequence[Path]) -> list[Values | Unreadable]:

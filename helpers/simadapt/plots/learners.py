@@ -119,7 +119,7 @@ def plot_curves(
     ax : the axes to draw on.
     styles : each learner's `look`, where several panels must agree on those of unknown learners.
     """
-    styles, lines, labels = styles or looks(picked), [], []
+    styles, lines, labels = styles or looks(picked), list[Any](), []
     for name, curve in curves.groupby("learner", sort=False):
         if name not in picked:
             ax.plot(curve.step, curve["mean"], color=LIGHT_GREY, linewidth=0.7, zorder=1)
@@ -136,7 +136,7 @@ def plot_curves(
     ax.set_ylim(low - 0.04 * span, high + 0.2 * span)  # room for the key
 
 
-@plt.rc_context({"text.parse_math": False})  # a user's labels stay text
+@plt.rc_context({"text.parse_math": False})  # type: ignore[operator]  # labels stay text
 def figure_2(curves: pd.DataFrame, dataset: str) -> Figure:
     """The paper's Figure 2: the learners' mean curves, with a panel for each family and set.
 

@@ -217,7 +217,8 @@ def layout_of(table: Table) -> Layout:
     layout = replace(layout, **spelt)
     # In another program's export, a column called weight could be anything.
     optional = {*LABELS, *["weight"] * has_own_header(table)} - {*table.layout}
-    return replace(layout, **{key: _optional_column(table, layout, key) for key in optional})
+    found: dict[str, Any] = {key: _optional_column(table, layout, key) for key in optional}
+    return replace(layout, **found)
 
 
 def _optional_column(table: Table, layout: Layout, key: str) -> str:

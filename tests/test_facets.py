@@ -4,7 +4,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from simadapt import Facet
-from simadapt.studies.facets import metric_check, normalise
+from simadapt.studies.facets import normalise
 
 
 def matrix(facet, items, by="mean"):
@@ -62,20 +62,6 @@ def test_unknown_infinite_and_constant():
     assert matrix(walled, pd.DataFrame({"v": [1, 3, 50]}))[0] == pytest.approx([0, 2.5, 5])
     for column in ([7, 7, np.nan], [np.nan] * 3):
         assert not matrix(Facet("f", "v"), pd.DataFrame({"v": column})).any()
-
-
-def test_the_metric_check_finds_each_fault():
-    facets = [
-        Facet("metric", "v"),
-        Facet("tempo", "v", "tempo"),
-        Facet("lopsided", "v", lambda a, b: abs(a - b) * (1 + (a > b))),
-    ]
-    checks = metric_check(facets, pd.DataFrame({"v": [60, 120, 240]}), triples=500)
-    assert checks.to_numpy().tolist() == [
-        [True, True, True, True],
-        [True, False, False, False],
-        [False, True, True, False],
-    ]
 
 
 def test_bad_facets_are_named():

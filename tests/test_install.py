@@ -42,16 +42,9 @@ def test_a_wheel_and_then_a_git_url_in_a_new_environment(tmp_path):
     [wheel] = tmp_path.glob("*.whl")
     call(pip, "install", "--no-compile", "-c", ROOT / "requirements.txt", wheel, cwd=tmp_path)
     use(simadapt, tmp_path / "from wheel", "00", "17")
-    call(
-        simadapt,
-        "paper",
-        "questions",
-        "--redraw",
-        "--out",
-        "course/figures",
-        cwd=tmp_path / "from wheel",
-    )
-    assert (tmp_path / "from wheel/course/figures/runs/questions.ipynb").is_file()
+    figures = tmp_path / "from wheel/course/figures"
+    call(simadapt, "paper", "questions", "--redraw", "--out", figures, cwd=tmp_path)
+    assert (figures / "runs/questions.ipynb").is_file()
 
     call(pip, "uninstall", "--yes", "simadapt", cwd=tmp_path)
     call(pip, "install", f"git+{ROOT.as_uri()}", cwd=tmp_path)

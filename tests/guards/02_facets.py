@@ -17,6 +17,12 @@ for column, distance in [("bpm", tempo), ("beats", time_signature)]:
 assert tempo(60, 240) == 120 > tempo(60, 120) + tempo(120, 240) == 0
 
 # %% after search
+from simadapt import Facet
+
+lopsided = Facet("lopsided", "v", lambda a, b: abs(a - b) * (1 + (a > b)))
+faulty = [Facet("metric", "v"), Facet("tempo", "v", "tempo"), lopsided]
+found = metric_check(faulty, pd.DataFrame({"v": [60, 120, 240]}), triples=500)
+assert found.astype(int).to_numpy().tolist() == [[1, 1, 1, 1], [1, 0, 0, 0], [0, 1, 1, 0]]
 if default_run:
     assert list(checks.facet[~checks.metric]) == ["tempo"]
     assert checks["zero only for equal values"].all()
@@ -35,7 +41,7 @@ from_b = pd.DataFrame({name: table["B"] for name, table in delta.items()}).drop(
 assert (from_b @ [3, 0.01, 0.01]).idxmin() == "E" and (from_b.loc["D"] < from_b.loc["A"]).all()
 
 # %% after awkward-text
-from simadapt.studies import normalise
+from simadapt.studies.facets import normalise
 
 awkward = pd.DataFrame({"unknown": [1, 3, np.nan], "infinite": [1, 3, np.inf], "constant": 5})
 far = {"infinite": lambda a, b: 0 if a == b else abs(a - b)}

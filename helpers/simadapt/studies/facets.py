@@ -265,42 +265,6 @@ def normalise(facet: Facet, items: pd.DataFrame, by: Normalisation = "mean") -> 
     return replace(facet, mean=mean, largest=largest, scale=scale)
 
 
-def metric_check(
-    facets: Sequence[Facet], items: pd.DataFrame, triples: int = 20_000, seed: int = 0
-) -> pd.DataFrame:
-    """Which axioms each facet keeps on random triples of items whose values are known.
-
-    Parameters
-    ----------
-    facets : sequence of Facet
-    items : DataFrame
-        With the facets' columns.
-    triples : int
-        How many triples are tried.
-    seed : int
-
-    Returns
-    -------
-    DataFrame of bool
-        A row for each facet, a column for each axiom, and `metric` for all three. A False is a
-        proof, by counter-example. A True says only that none was found.
-    """
-    rows = {}
-    for facet in facets:
-        values, known = facet_values(facet, items)
-        pool = np.flatnonzero(known) if known.any() else [0]
-        a, b, c = np.random.default_rng(seed).choice(pool, (3, triples))
-        ab, ba, bc, ac = (facet.between(items, *pair) for pair in ((a, b), (b, a), (b, c), (a, c)))
-        equal = (values[a] == values[b]).all(axis=1) | (a == b)
-        rows[facet.name] = {
-            "symmetric": np.allclose(ab, ba),
-            "zero only for equal values": bool(((ab < 1e-12) == equal).all()),
-            "triangle inequality": bool((ac <= ab + bc + 1e-9).all()),
-        }
-    table = pd.DataFrame.from_dict(rows, orient="index")
-    return table.assign(metric=table.all(axis=1))
-
-
 def facet_values(facet: Facet, items: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """The facet's items x columns array, and which items have all of their values."""
     if isinstance(facet.distance, DistanceMatrix):

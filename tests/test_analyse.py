@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from simadapt import Facet, Logistic, Study, analyse, from_labels
 from simadapt.analysis import weight_table
+from simadapt.analysis.people import people_differ
 from simadapt.reading.layouts import ITEMS, TRIPLE, VOTES
 from simadapt.report import analyse as steps
 from simadapt.report.agreement import CONCENTRATIONS, _largest_shares, noise_ceiling
@@ -25,7 +26,6 @@ from simadapt.report.missing_facet import (
     one_more_facet,
     predictability,
 )
-from simadapt.report.people import people_differ
 from simadapt.report.scores import (
     COMBINED,
     EMBEDDING,

@@ -13,8 +13,8 @@ from media import write_sound
 from PIL import Image
 
 from simadapt import Collection, Similarity, Study, from_labels, from_move
+from simadapt.checks import StudyWarning
 from simadapt.cli import main
-from simadapt.reading.notes import StudyWarning
 from simadapt.studies.facets import Facet
 from simadapt.widgets.map import MapPanel
 from simadapt.widgets.player import LOCAL_MEDIA, play

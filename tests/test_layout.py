@@ -11,7 +11,7 @@ import simadapt
 from simadapt.files import PACKAGE
 
 LAYERS = [
-    "likelihoods style checks provenance unpickling files fingerprints jobs",
+    "likelihoods style checks provenance unpickling files jobs",
     "datasets",
     "reading",
     "features",

@@ -12,10 +12,10 @@ import pytest
 from nbclient import NotebookClient
 from sklearn.svm import LinearSVC
 
-from simadapt import Learner, Similarity, fingerprints, held_out, load_study, make_learner, stepwise
+from simadapt import Learner, Similarity, held_out, jobs, load_study, make_learner, stepwise
 from simadapt.analysis import sweep
 from simadapt.files import course_folder
-from simadapt.fingerprints import Fingerprints
+from simadapt.jobs import Fingerprints
 from simadapt.learners import gradient_descent
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -102,16 +102,16 @@ def test_a_fingerprint_follows_the_code_and_nothing_else(source):
 
 def test_docstrings_and_matplotlib_are_no_part_of_a_fingerprint(monkeypatch):
     before = defined("def it():\n  'one'\n  return 1")
-    versions = fingerprints.library_versions()
-    monkeypatch.setattr(fingerprints, "library_versions", lambda: versions | {"matplotlib": "99"})
+    versions = jobs.library_versions()
+    monkeypatch.setattr(jobs, "library_versions", lambda: versions | {"matplotlib": "99"})
     assert defined("def it():\n  'two'\n  return 1") == before
-    monkeypatch.setattr(fingerprints, "library_versions", lambda: versions | {"numpy": "99"})
+    monkeypatch.setattr(jobs, "library_versions", lambda: versions | {"numpy": "99"})
     assert defined("def it():\n  'one'\n  return 1") != before
 
 
 def test_a_fingerprint_is_the_same_in_another_process():
     code = """from simadapt import *
-from simadapt.fingerprints import Fingerprints
+from simadapt.jobs import Fingerprints
 class Mine(Learner):
     def _learn(self, X, votes, new): return X.sum(0) if new in {"a", "b", "c"} else None
 print(Fingerprints().of((Mine(), make_learner("qp-slack"), stepwise)))"""

@@ -12,7 +12,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from simadapt import fingerprints
+from simadapt import jobs as sweeps
 from simadapt.analysis.protocol import stepwise
 from simadapt.cli import main
 
@@ -57,14 +57,12 @@ def test_the_number_of_workers_changes_nothing(empty_cache):
 
 
 def test_results_are_keyed_by_the_packages_code_but_not_its_comments(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        fingerprints, "PACKAGE", shutil.copytree(fingerprints.PACKAGE, tmp_path / "package")
-    )
+    monkeypatch.setattr(sweeps, "PACKAGE", shutil.copytree(sweeps.PACKAGE, tmp_path / "package"))
 
     def version_after(file, line):
-        with (fingerprints.PACKAGE / file).open("a", encoding="utf-8") as source:
+        with (sweeps.PACKAGE / file).open("a", encoding="utf-8") as source:
             source.write(line)
-        return fingerprints.Fingerprints().of("any job")
+        return sweeps.Fingerprints().of("any job")
 
     before = version_after("learners/augmented_lagrangian.py", "# a comment\n")
     assert version_after("style.py", "# another\n") == before

@@ -1,5 +1,8 @@
-"""Checks of single arguments. Each error is a ValueError that names the argument."""
+"""What bad input meets: errors that name the argument, and warnings about a study."""
 
+import inspect
+import warnings
+from collections.abc import Sequence
 from math import inf, isfinite
 from numbers import Integral, Real
 from typing import Any
@@ -41,3 +44,25 @@ def require_whole(name: str, value: object) -> None:
 def require_choice(name: str, value: object, *choices: str) -> None:
     if value not in choices:
         raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}; got {value!r}.")
+
+
+class StudyWarning(UserWarning):
+    """A doubt about a user's data. Silence it with `warnings.simplefilter("ignore", ...)`."""
+
+
+class Doubt(str):
+    """A note that is also a warning."""
+
+
+def warn(doubt: str) -> None:
+    """Warn at the line that called the package."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("simadapt."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(str(doubt), StudyWarning, stacklevel=level)
+
+
+def some_of(values: Sequence[object], most: int = 5) -> str:
+    """The first few values, for a message."""
+    listed = ", ".join(map(repr, values[:most]))
+    return listed if len(values) <= most else f"{listed} and {len(values) - most:,} more"

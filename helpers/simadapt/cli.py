@@ -275,8 +275,8 @@ def copy(args: Namespace) -> None:
 
 def fit(args: Namespace) -> None:
     """Learn facet weights from a study folder: CSV on stdout, and a report on stderr."""
+    from simadapt.checks import StudyWarning
     from simadapt.learners.names import make_learner
-    from simadapt.reading.notes import StudyWarning
     from simadapt.report.analyse import analyse
     from simadapt.report.text import report_text, weights_csv
     from simadapt.studies.loading import load_study, load_with_test

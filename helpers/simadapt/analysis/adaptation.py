@@ -17,7 +17,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from simadapt.analysis.neighbours import CrossDistances
-from simadapt.reading.notes import warn
+from simadapt.checks import warn
 from simadapt.studies.constraints import TRIPLE
 from simadapt.studies.study import Study
 

@@ -16,11 +16,10 @@ from sklearn.manifold import TSNE
 from simadapt.analysis.adaptation import TINY, Action, Coordinates, Placements, Taste, in_force
 from simadapt.analysis.neighbours import CrossDistances
 from simadapt.analysis.similarity import Similarity, saved_document
-from simadapt.checks import require_whole
+from simadapt.checks import require_whole, some_of, warn
 from simadapt.files import require_writable, write_atomically
 from simadapt.reading.decoding import Unreadable, sound_tags
 from simadapt.reading.media import media_in
-from simadapt.reading.notes import some_of, warn
 from simadapt.reading.tables import tidy
 from simadapt.studies.converters import move_groups, ranking_places
 from simadapt.studies.extracted import read_text, with_features

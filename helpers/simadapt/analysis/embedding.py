@@ -15,12 +15,11 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted
 
 from simadapt.analysis.similarity import MAX_PAIRS, IdsOrItems, Items, Similarity, saved_document
-from simadapt.checks import check_number, require_whole
+from simadapt.checks import check_number, require_whole, warn
 from simadapt.files import write_atomically
 from simadapt.learners.base import NothingLearned
 from simadapt.learners.coordinates import fit_coordinates
 from simadapt.learners.logistic import Logistic
-from simadapt.reading.notes import warn
 from simadapt.studies.kinds import read_trials
 from simadapt.studies.study import Study
 

@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from simadapt.analysis.adaptation import weights_after_moves
 from simadapt.analysis.neighbours import Candidates, CrossDistances
-from simadapt.checks import require_whole
+from simadapt.checks import require_whole, some_of, warn
 from simadapt.files import write_atomically
 from simadapt.learners.base import NothingLearned
 from simadapt.learners.measures import predicted
@@ -25,7 +25,6 @@ from simadapt.learners.names import as_learner
 from simadapt.reading.columns import LARGEST, as_labels
 from simadapt.reading.items import items_table, read_items_file, with_ids, without_codes
 from simadapt.reading.media import SUFFIXES, TEXTS, media_in, read_media
-from simadapt.reading.notes import some_of, warn
 from simadapt.reading.settings import Dialect
 from simadapt.reading.tables import Table, fold, read_bytes
 from simadapt.studies.extracted import extracted_columns, inputs_of, read_text

@@ -13,13 +13,7 @@ from xml.etree import ElementTree
 import pandas as pd
 
 from simadapt.files import cache_folder, write_atomically
-from simadapt.reading.decoding import (
-    GreyScales,
-    Unreadable,
-    grey_scales,
-    playable,
-    read_picture,
-)
+from simadapt.reading.decoding import GreyScales, Unreadable, grey_scales, playable, read_picture
 from simadapt.reading.tables import read_bytes
 from simadapt.studies.extracted import inputs_of
 from simadapt.studies.loading import find_folder, load_unanswered

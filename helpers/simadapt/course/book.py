@@ -71,8 +71,7 @@ def _write_sources(notebooks: Mapping[str, Path], notes: Mapping[str, str], sour
     shutil.copytree(mathjax, source / "_static/mathjax", ignore=shutil.ignore_patterns(*UNUSED))
     for name in "simadapt.css", "simadapt.js":
         shutil.copyfile(THEME / name, source / "_static" / name)
-    for name in "conf.py", "links.py":
-        shutil.copyfile(THEME / name, source / name)
+    shutil.copyfile(THEME / "conf.py", source / "conf.py")
 
     course, titles, origins = course_in_use(), {}, {}
     for page, path in notebooks.items():

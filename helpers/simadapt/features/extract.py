@@ -16,10 +16,10 @@ import pandas as pd
 from joblib import cpu_count
 
 from simadapt import provenance
+from simadapt.checks import Doubt, some_of
 from simadapt.files import read_cached, write_cached
 from simadapt.jobs import progress_bar
 from simadapt.reading.decoding import Unreadable
-from simadapt.reading.notes import Doubt, some_of
 
 NAMED, EMBEDDING = "named", "embedding"  # the extractor with no model; a model's final output
 BATCH = 16  # items between two writes to the cache

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_bool_dtype, is_complex_dtype, is_numeric_dtype
 
-from simadapt.reading.notes import Doubt
+from simadapt.checks import Doubt
 from simadapt.reading.tables import Table, fold, tidy
 
 LARGEST = 1e100  # the square of a distance must not overflow

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from simadapt.checks import Doubt, some_of
 from simadapt.reading import settings
 from simadapt.reading.columns import LARGEST, as_numbers
 from simadapt.reading.items import read_items_file, with_ids, without_codes
@@ -27,7 +28,6 @@ from simadapt.reading.layouts import (
 )
 from simadapt.reading.matrices import filler, square
 from simadapt.reading.media import is_media, media_below, media_in
-from simadapt.reading.notes import Doubt, some_of
 from simadapt.reading.settings import IN_LAYOUT, TO_SKIP, Dialect, checked
 from simadapt.reading.tables import (
     SUFFIXES,

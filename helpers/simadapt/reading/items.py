@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_float_dtype, is_integer_dtype, is_numeric_dtype
 
+from simadapt.checks import Doubt, some_of, warn
 from simadapt.reading import settings
 from simadapt.reading.columns import COLLECTIONS, as_labels, as_numbers, holds_numbers, is_missing
 from simadapt.reading.media import is_media, locate, media_below, media_in
-from simadapt.reading.notes import Doubt, some_of, warn
 from simadapt.reading.settings import UNDECLARED, Dialect
 from simadapt.reading.tables import Table, as_table, fold, read_table, tidy
 

@@ -23,6 +23,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
+from simadapt.checks import Doubt, some_of
 from simadapt.reading import settings
 from simadapt.reading.columns import (
     UsualRange,
@@ -51,7 +52,6 @@ from simadapt.reading.layouts import (
     names_in,
     option_columns,
 )
-from simadapt.reading.notes import Doubt, some_of
 from simadapt.reading.settings import IN_LAYOUT, TO_SKIP
 from simadapt.reading.tables import Table, fold
 

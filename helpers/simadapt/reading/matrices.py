@@ -9,9 +9,9 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 from scipy.spatial.distance import squareform
 
+from simadapt.checks import Doubt, some_of
 from simadapt.reading.columns import as_numbers, declared, is_missing, stray_words
 from simadapt.reading.items import IdFinder
-from simadapt.reading.notes import Doubt, some_of
 from simadapt.reading.tables import Table
 
 # The share of zeros among the ratings above which they more likely stand for "not rated".

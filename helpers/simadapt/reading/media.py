@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from simadapt.reading.notes import Doubt, some_of
+from simadapt.checks import Doubt, some_of
 from simadapt.reading.tables import Table, tidy
 
 USUAL = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".bmp", ".tif", ".tiff", ".avif")

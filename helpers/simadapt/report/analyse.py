@@ -16,18 +16,16 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from simadapt.analysis import intervals
+from simadapt.analysis import intervals, people
 from simadapt.analysis.embedding import Embedding, FacetFeatures
-from simadapt.analysis.people import PULLS, fit_subjects
 from simadapt.analysis.similarity import Similarity
-from simadapt.checks import check_number
+from simadapt.checks import StudyWarning, check_number
 from simadapt.learners.base import NothingLearned, to_valid
 from simadapt.learners.coordinates import fit_coordinates
 from simadapt.learners.logistic import Logistic
 from simadapt.learners.names import as_learner, labelled
 from simadapt.likelihoods import apart, margins_of
-from simadapt.reading.notes import StudyWarning
-from simadapt.report import agreement, diagnostics, missing_facet, people, text
+from simadapt.report import agreement, diagnostics, missing_facet, text
 from simadapt.report import scores as scoring
 from simadapt.report.result import Report
 from simadapt.report.scores import Hits, Scores, hits, weight_hits
@@ -211,7 +209,7 @@ class _Analysis:
         fits = max(self.model.relative_cost, 1) + self.compares_sources * len(set(self.sources))
         self.folds = max(1, int(WORK / max(fit * fits, WORK * seconds / SECONDS)))
         # Each pull is tried, and then there are the final fits and two common ones.
-        self.subject_work = (len(PULLS) + 3) * (fit + CALL_WORK * self.subjects)
+        self.subject_work = (len(people.PULLS) + 3) * (fit + CALL_WORK * self.subjects)
         embedding = max(size, X.shape[1] * size // 2) + ITEM_WORK * len(self.study.items)
         self.personal, self.embedded = (
             self.folds if affordable >= SEVERAL_FOLDS else min(self.folds, int(affordable))
@@ -246,7 +244,7 @@ class _Analysis:
                 "the test of whether they differ."
             )
             return
-        common, own = fit_subjects(trials, self.seed)
+        common, own = people.fit_subjects(trials, self.seed)
         weights = {name: to_valid(own.get(name, common)) for name in pd.unique(trials.subject)}
         report.subjects = pd.DataFrame(weights, pd.Index(study.facet_names, name="facet"))
         if len(study.facets) > 1:
@@ -509,7 +507,7 @@ def _score_subjects(train: Trials, answers: Trials, seed: int) -> Hits:
     """Each subject's own weights. One who gave no training answer gets the common ones."""
     if answers.subject is None:
         return {}
-    (common, personal), found = fit_subjects(train, seed), np.empty(len(answers))
+    (common, personal), found = people.fit_subjects(train, seed), np.empty(len(answers))
     for subject, own in answers.by_subject().items():
         found[own] = weight_hits(answers.X[own], personal.get(subject, common))
     return {scoring.PERSONAL: found}

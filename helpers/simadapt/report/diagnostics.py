@@ -7,10 +7,10 @@ from math import comb
 import numpy as np
 import pandas as pd
 
+from simadapt.checks import some_of
 from simadapt.learners.coordinates import fit_coordinates
 from simadapt.learners.measures import parked_share
 from simadapt.likelihoods import margins_of, totals_by
-from simadapt.reading.notes import some_of
 from simadapt.report.scores import Scores, hits, weight_hits
 from simadapt.studies.actions import on_cycles, row_numbers
 from simadapt.studies.trials import Trials, random_places

@@ -14,8 +14,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from simadapt import __version__
+from simadapt.checks import some_of
 from simadapt.files import to_csv
-from simadapt.reading.notes import some_of
 from simadapt.report import diagnostics, scores
 from simadapt.report.missing_facet import ALL_FACETS
 from simadapt.report.result import Report, weights_with_subjects

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simadapt.checks import Doubt, some_of, warn
 from simadapt.features.extract import EMBEDDING, NAMED, Extracted, Extractor, extract
 from simadapt.features.pictures import picture_extractor, scales_in
 from simadapt.reading.decoding import GreyScales, grey_scales
-from simadapt.reading.notes import Doubt, some_of, warn
 from simadapt.reading.settings import JUDGMENTS_TIMES_FACETS, check_size
 from simadapt.reading.tables import decode, fold, read_bytes
 from simadapt.studies.facets import Facet, Origin, normalise

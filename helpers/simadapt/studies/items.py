@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from simadapt.checks import Doubt, some_of
 from simadapt.reading import columns, settings
 from simadapt.reading.folder import Declared
 from simadapt.reading.media import media_columns
-from simadapt.reading.notes import Doubt, some_of
 from simadapt.reading.tables import Table, fold
 from simadapt.studies.facets import DistanceMatrix, Facet
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from simadapt.checks import Doubt, warn
 from simadapt.reading import settings
 from simadapt.reading.folder import Declared, names_for
 from simadapt.reading.items import (
@@ -31,7 +32,6 @@ from simadapt.reading.layouts import (
     with_header,
 )
 from simadapt.reading.media import file_names, read_media
-from simadapt.reading.notes import Doubt, warn
 from simadapt.reading.settings import Dialect
 from simadapt.reading.tables import Table, as_table
 from simadapt.studies.constraints import cancel_opposites, constraint_edges, from_judgments

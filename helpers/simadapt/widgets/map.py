@@ -12,8 +12,8 @@ import pandas as pd
 import traitlets
 
 from simadapt.analysis.collection import Collection, describe
+from simadapt.checks import StudyWarning
 from simadapt.reading.decoding import grey_scales, read_picture
-from simadapt.reading.notes import StudyWarning
 from simadapt.studies.facets import facet_distances
 from simadapt.widgets.player import as_mp3
 

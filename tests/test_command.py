@@ -51,7 +51,7 @@ def tiny(tmp_path, monkeypatch):
         ("run 08 -p permutations 0", "whole number from 1"),
         ("run -p n_jobs 0", "-1 (every core)"),
         ("run 3 -p cycle_filter both", "one of 'undirected', 'directed'"),
-        ("run 09 -p run_ablations no", "one of False, True"),
+        ("run 11 -p taste no", "one of 'genre', 'mood'"),
         ("run 01 -p dataset nowhere", "a study folder that exists"),
         ("run 01 -p seed 1 -p seed 2", "more than once"),
         ("run 99", "08_comparison"),

@@ -96,8 +96,7 @@ def test_a_fold_column_is_followed_for_every_kind_of_trial(kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_fold_column_that_would_leak_is_refused(kind):
     study = with_folds(kind, [1])
-    with pytest.raises(ValueError, match="two folds or more"):
-        held_out(["uniform"], study, n_jobs=1)
+    assert "fold" not in study.judgments and "only one value" in str(study.notes)
     twice = pd.concat([study.judgments.assign(fold=k, subject=k) for k in (1, 2)])
     with pytest.raises(ValueError, match="`fold` divides"):
         held_out(["uniform"], Study(study.items, twice, study.facets), n_jobs=1)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simadapt import Similarity, Study, load_study
+from simadapt import Study, load_study
 
 WORDS = ["crème", "blue", "Rosé, dry", "a;b", "Größe", "o'clock", "œuf", "’t", "°C", 'a 5" pot']
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
@@ -45,7 +45,7 @@ def saved(frame, separator, encoding, rng):
 @pytest.mark.filterwarnings("ignore::simadapt.studies.StudyWarning")
 @pytest.mark.parametrize("separator", [",", ";", "\t"])
 @pytest.mark.parametrize("encoding", ENCODINGS)
-def test_every_encoding_and_separator_gives_the_same_weights(tmp_path, encoding, separator):
+def test_every_encoding_and_separator_gives_the_same_study(tmp_path, encoding, separator):
     rng = np.random.default_rng([ENCODINGS.index(encoding), ord(separator)])
     for _ in range(8):
         items, judgments = short_study(rng)
@@ -53,8 +53,8 @@ def test_every_encoding_and_separator_gives_the_same_weights(tmp_path, encoding,
         (tmp_path / "judgments.csv").write_bytes(saved(judgments, separator, encoding, rng))
         study, expected = load_study(tmp_path), Study(items, judgments)
         assert study.items.index.tolist() == items.id.tolist()
-        weights = Similarity.fit(study).weights
-        pd.testing.assert_series_equal(weights, Similarity.fit(expected).weights)
+        assert study.facet_names == expected.facet_names
+        np.testing.assert_allclose(study.trials().X, expected.trials().X)
 
 
 @pytest.mark.parametrize(

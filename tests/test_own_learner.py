@@ -123,13 +123,13 @@ def test_a_job_without_a_fingerprint_runs_and_is_not_cached(empty_cache):
     numbers = (k for k in range(9))
     with pytest.warns(UserWarning, match="not cached"):
         found = sweep(lambda: pd.DataFrame({"v": [next(numbers)]}), [{}], label="once")
-    assert found.v.tolist() == [0] and not list(empty_cache.rglob("*.json"))
+    assert found.v.tolist() == [0] and not list(empty_cache.glob("results/*"))
 
 
 @pytest.mark.parametrize("damage", ["{}", "[]", "null", '{"learner": []}', ""])
 def test_a_damaged_entry_is_computed_again(empty_cache, damage):
     whole = stepwise(["logistic"], X, permutations=2, stride=20, n_jobs=1)
-    next(empty_cache.rglob("*.json")).write_text(damage)
+    next(empty_cache.glob("results/*")).write_text(damage)
     assert stepwise(["logistic"], X, permutations=2, stride=20, n_jobs=1).equals(whole)
 
 
@@ -192,7 +192,7 @@ def test_an_interrupt_gets_through_and_leaves_the_best_so_far(monkeypatch, empty
     assert learner.weights_ == pytest.approx(ten_repeats)
     with pytest.raises(KeyboardInterrupt):
         stepwise(["gradient-descent"], X, permutations=1, n_jobs=1)
-    assert not list(empty_cache.rglob("*.json"))
+    assert not list(empty_cache.glob("results/*"))
     monkeypatch.undo()
     assert learner.partial_fit(X[:1]).score(X) >= np.mean(X @ ten_repeats > 0) - 1 / 40
 

@@ -91,7 +91,9 @@ def test_pickled_embeddings_measure_and_place_as_they_did():
 def test_a_stored_report_is_replaced_by_one_with_its_files_and_columns(tmp_path):
     folder = shutil.copytree(SECOND / "report", tmp_path / "report")
     write_report(analyse(load_study(SECOND / "odd_one_out")), folder)
-    for old in (SECOND / "report").iterdir():
+    ties = SECOND / "report/worst_judgments.csv"  # it lists only ties, which are no mistakes
+    assert not (folder / ties.name).exists()
+    for old in set((SECOND / "report").iterdir()) - {ties}:
         assert (folder / old.name).is_file()
         if old.suffix == ".csv":
             columns = set(pd.read_csv(old)) - {"dimension 2"}  # the fit chooses how many

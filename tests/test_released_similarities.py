@@ -30,7 +30,9 @@ def test_it_opens_whole(name):
     similarity = Similarity.load(path := FOLDER / f"{name}.json")
     assert similarity.weights.to_dict() == EXPECTED[name]["weights"]
     assert np.allclose(similarity.distances(stored_items(name)), EXPECTED[name]["distances"])
-    assert json.loads(json.dumps(similarity.to_dict())) == json.loads(path.read_bytes())
+    stored = json.loads(path.read_bytes())
+    stored["dialect"]["real"] = None  # a setting that the release did not have
+    assert json.loads(json.dumps(similarity.to_dict())) == stored
 
 
 def test_new_pictures_are_described_as_they_were():

@@ -241,7 +241,8 @@ def test_bad_parameters_are_refused(data, parameters, message):
 
 
 def test_a_problem_too_large_is_refused_with_the_way_out(monkeypatch):
-    monkeypatch.setattr(inputs, "available_bytes", lambda: 8e9)
+    machine = inputs.psutil.virtual_memory()._replace(available=8e9)
+    monkeypatch.setattr(inputs.psutil, "virtual_memory", lambda: machine)
     with pytest.raises(ValueError, match="100,000 rows needs up to 160 GB.*landmarks=1000"):
         SVML().fit(*xor(100_000, seed=0, n_features=2))
     with pytest.raises(ValueError, match='metric="diagonal"'):

@@ -158,7 +158,7 @@ def test_everything_works(settings, tmp_path, empty_cache, monkeypatch):
     assert "Nothing was found missing" in report.summary and "reversed" not in str(report.warnings)
     assert (write_report(report, tmp_path / "report").parent / "combination.csv").is_file()
     tested = analyse(study, test=study.judgments[:200])
-    assert tested.models.low["learned weights"] > 58 and "shares" in str(tested.warnings)
+    assert tested.models.low["learned weights"] > 58 and "may be copies" in str(tested.warnings)
     assert Embedding(2).fit(study).score(study) > 0.65
     assert held_out(["logistic"], study, n_jobs=1).accuracy.mean() > 65
 

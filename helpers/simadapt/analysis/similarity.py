@@ -370,7 +370,8 @@ class Similarity:
         names = {"id", *(fold(name) for facet in self.facets for name in facet.columns)}
         used = others.drop(columns=[h for h in others.columns if fold(str(h)) not in names])
         # A list in a cell can change, and its copy with it.
-        comparable = all(infer_dtype(c) in IMMUTABLE for _, c in used.select_dtypes(object).items())
+        objects = used.loc[:, (used.dtypes == "object").to_numpy()]
+        comparable = all(infer_dtype(column) in IMMUTABLE for _, column in objects.items())
         last = self._last
         if not (last and comparable and last[1].facets is self.facets and last[0].equals(used)):
             last = self._last = used.copy(), Candidates(self.read(used.copy()), self.facets)

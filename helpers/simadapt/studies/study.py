@@ -295,7 +295,8 @@ def training_data(learner: Any, study: Study, given: Trials | None = None) -> Tr
     if learner.models_answers:
         return trials
     if trials.kind is SEPARATE_RATING:  # no anchor, and no opposite votes
-        return trials.comparisons(random_places(trials.unit, 0) // GROUP_SIZE)
+        compared = trials.comparisons(random_places(trials.unit, 0) // GROUP_SIZE)
+        return compared.changed(X=compared.X[:, 0])
     left = cancel_opposites(constraint_edges(trials.changed(X=None).triplets(), study.items.index))
     if given is None and left.empty:
         raise ValueError("No constraint is left once opposite votes have cancelled.")

@@ -22,7 +22,7 @@ if default_run:
     assert np.allclose(table["held out"], stored[table.index], atol=1e-3)
     learned = table.drop(["uniform", "best-facet"])
     assert (summarise(scores, "uniform").gain_low[learned.index] > 0).all()
-    assert round(table["held out"]["best-facet"]) == 64
+    assert round(table["held out"]["best-facet"], 1) == 64.5
     best = [np.argmax((X[folds != k] > 0).sum(axis=0)) for k in np.unique(folds)]
     assert study.facet_names[np.bincount(best).argmax()] == "timbre mean"
     assert learned.gain.between(2, 6).all() and (learned.gain_low < 0).all()

@@ -21,17 +21,13 @@ assert np.allclose(ranker.margins(some[:, ::-1]), -ranker.margins(some))
 if default_run:
     richer = table.loc[["Mahalanobis", "kernel"]]
     assert (richer.training > table.training.logistic + 5).all() and richer.gain.abs().max() < 1
-    assert abs(table["held out"].Mahalanobis - table["held out"]["diagonal M"]) < 1
+    assert table.loc["Mahalanobis", ["training", "held out"]].round().tolist() == [87, 69]
+    assert table["held out"].Mahalanobis < table["held out"]["diagonal M"]
 
 # %% after stored
-from simadapt.learners.names import PAPER_LEARNERS
-
-stored = tried["held out"]
-assert stored[stored.index.isin(PAPER_LEARNERS)].max() < stored["qp-slack2"] + 0.1
 assert winner == "blend, finest facets" and 22 <= len(tried) <= 27
-reported = [winner, "with genres", "chosen inside the folds"]
-assert list(stored[reported].round(1)) == [72.4, 71.7, 70.6]
-assert (tried.p[tried.family.isin(["richer", "selection"])] > 0.05).all()
+assert round(tried.gain[winner]) == 3 and 0 < tried.gain["chosen inside the folds"] < 1
+assert (tried.gain_low <= 0).all()
 
 # %% after label-gains
 assert len(np.unique(groups)) == 11
@@ -44,4 +40,5 @@ if default_run:
     assert set(means.loc["tag: vocal"].nlargest(2).index) == {"timbre mean", "timbre std"}
     assert list(means["timbre mean"].rank()) == [3, 1, 2]
     assert (shares.groupby("label").std() / means).stack().median() > 0.25
-    assert (accuracies["learned weights"] - accuracies["equal weights"]).abs().max() < 2
+    assert (accuracies["learned weights"] - accuracies["equal weights"]).abs().max() < 1.5
+    assert (accuracies.gain_low < 0).all() and (accuracies.gain_high > 0).all()

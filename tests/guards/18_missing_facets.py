@@ -39,6 +39,14 @@ if default_run:
 
 # %% after held
 assert "A direction that sets" in report.findings[-1]
+if default_run:
+    assert 0.8 < report.predictability["all facets"] < 0.85 and "underweights" in report.findings[-1]
+    assert report.predictability.drop("all facets").max() < 0.7
+    two = items.loc[direction.index, ["contrast", "lightness"]]
+    slopes = np.linalg.lstsq(two - two.mean(), direction - direction.mean())[0]
+    assert slopes[0] * slopes[1] < 0 and np.corrcoef(two @ slopes, direction)[0, 1] > 0.8
+    assert slopes[0] * direction.corr(richer.skewness) > 0
+    assert report.new_items.gain[shown[1]] > 0.6 * report.models.gain[shown[1]]
 
 # %% after things
 assert things.gain_low["embedding with facets"] > things.gain_high["embedding"]

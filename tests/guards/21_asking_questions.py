@@ -7,23 +7,29 @@ against, together = np.array([1, -1]), np.array([1, 1])
 added = fisher_information(examples["size or colour?"], v)
 assert against @ added @ against > 10 * together @ added @ together
 
+# %% after c016
+from simadapt.collecting import questions
+
+v, H = learner.coef_, learner.hessian_
+fast = questions.information_gain(listener.pool, v, np.linalg.inv(H))
+assert np.allclose(fast, [information_gain(Q, v, H) for Q in listener.pool])
+assert np.allclose(questions.entropy(listener.pool, v), [entropy(Q, v) for Q in listener.pool])
+
 # %% after c023
 if default_run:
     chosen = comparison.drop("random")
-    assert chosen.needed.between(80, 120).all() and np.ptp(chosen.after_120) < 0.5
+    assert chosen["questions needed"].between(80, 120).all()
+    assert np.ptp(chosen["accuracy after 120"]) < 0.5
 
-# %% after c028
-after = stored.pivot_table("after_120", "dataset", "rule", sort=False).loc[needed.index]
-simulated = needed.index.str.startswith("simulated")
-ahead = after[["entropy", "information gain"]].sub(after["random"], axis=0)
-assert (ahead[simulated] > 1).all(axis=None) and (ahead[~simulated] < 0.5).all(axis=None)
-assert needed["information gain"][simulated].tolist() == [90, 140, 120, 170]
-assert (needed["information gain"] <= needed["entropy"])[simulated].all()
-assert (stored.seeds == 20).all()
+# %% after c027
+chosen = stored[stored.rule != "random"].set_index("dataset")
+simulated, noisy = chosen.index.str.startswith("simulated"), chosen.index.str.contains("70%")
+assert (chosen.gain[simulated] > 1).all() and (chosen.gain_low[~simulated] < 0).all()
+assert (chosen.gain_low[noisy] < 0).mean() > 0.5
+assert chosen.needed[noisy].min() > chosen.needed[simulated & ~noisy].max()
+assert chosen.gain["THINGS"].abs().max() < 1
 
 # %% after c034
 if default_run:
     assert list(example.weights.nlargest(2).index) == ["form", "colour"]
-    assert all("star" in item for item in example.neighbours("solid blue star 3").index)
-    terms = example.explain("solid blue star 3", "hollow blue square 1")
-    assert terms["form"] > terms.sum() / 2
+    assert abs(shares.learned["size"] - shares.learned["fill"]) < 5

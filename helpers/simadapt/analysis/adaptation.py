@@ -3,7 +3,7 @@
 Two things are kept apart. `Taste` generalises to all items, and only as far as the actions give
 evidence. `Placements` holds the few items that were touched where the owner put them.
 
-The constants were chosen on other data than notebooks/experiments/collection.ipynb reports.
+notebooks/experiments/collection.ipynb measures the result, and says which data had been seen.
 """
 
 from collections import Counter, defaultdict

@@ -32,4 +32,4 @@ assert chosen.gain["THINGS"].abs().max() < 1
 # %% after c034
 if default_run:
     assert list(example.weights.nlargest(2).index) == ["form", "colour"]
-    assert abs(shares.learned["size"] - shares.learned["fill"]) < 5
+    assert (np.ptp(shares["learned weights"][["size", "fill"]])) < 5

@@ -40,7 +40,9 @@ if default_run:
 # %% after held
 assert "A direction that sets" in report.findings[-1]
 if default_run:
-    assert 0.8 < report.predictability["all facets"] < 0.85 and "underweights" in report.findings[-1]
+    assert (
+        0.8 < report.predictability["all facets"] < 0.85 and "underweights" in report.findings[-1]
+    )
     assert report.predictability.drop("all facets").max() < 0.7
     two = items.loc[direction.index, ["contrast", "lightness"]]
     slopes = np.linalg.lstsq(two - two.mean(), direction - direction.mean())[0]

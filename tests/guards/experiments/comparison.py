@@ -130,8 +130,9 @@ assert (by_draw.filter(like="slack").median() - 160).abs().max() < 6
 assert by_draw["fewest-violations"].mean() < by_draw.liblinear.mean() == pytest.approx(130, abs=6)
 
 # %% after weights
-top = stored_table("weights_set_aside").set_index("facet").apply(lambda w: set(w.nlargest(3).index))
-assert (top == {"timbre mean", "energy", "loudness"}).mean() > 0.5
+aside = stored_table("weights_set_aside").set_index("facet")
+top = [set(weights.nlargest(3).index) for _, weights in aside.items()]
+assert np.array([three == {"timbre mean", "energy", "loudness"} for three in top]).mean() > 0.5
 
 # %% after example
 assert judged["high"] < 30 < judged["draw_high"]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from media import write_sound
 from playwright.sync_api import expect
+from scipy.spatial.distance import pdist
 from test_panel_browser import address, browser, choose, folder  # noqa: F401  (fixtures)
 
 pytestmark = pytest.mark.slow
@@ -56,7 +57,7 @@ def test_a_person_listens_searches_moves_tags_ranks_and_undoes(browser, address,
         page.wait_for_timeout(2500)
         page.wait_for_function("!document.querySelector('svg .item').getAnimations().length")
 
-    for player in (".widget-audio", ".simadapt-map audio"):  # the second appears on a search
+    for player in ("audio.jupyter-widgets", ".simadapt-map audio"):  # the map plays after a search
         if "map" in player:
             panel.get_by_label("Search").fill("bjork")
             expect(panel.locator(".item:not(.faded)")).to_have_count(1)
@@ -86,6 +87,7 @@ def test_a_person_listens_searches_moves_tags_ranks_and_undoes(browser, address,
     settle()
     assert [action["action"] for action in saved()] == ["tag", "rank", "rank", "move"]
     assert "album/22" in saved()[-1]["to"]
+    assert pdist([centre(dot(k)) for k in range(1, 25)]).min() > 12, "no dot hides another"
     assert np.linalg.norm(centre(dot(2)) - centre(dot(22))) < np.linalg.norm(home - far) / 4
 
     panel.get_by_role("button", name="Undo").click()

@@ -55,7 +55,7 @@ SETTINGS = {
 def write_notebooks(folder):
     """The cells that the panels need, without the experiments."""
     opening = {ASKING: ["c001", "c003"], STUDY: ["parameters", "imports", "flowers", "load"]}
-    panels = {ASKING: ["c033", "c034", "c036", "c037", "c039", "c040"], STUDY: ["panel"]}
+    panels = {ASKING: ["c033", "c034", "c037", "c039", "c040"], STUDY: ["panel"]}
     for name in (ASKING, STUDY):
         notebook = nbformat.read(NOTEBOOKS / name, 4)
         notebook.cells = [c for c in notebook.cells if c.id in opening[name] + panels[name]]

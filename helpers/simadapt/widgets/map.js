@@ -36,6 +36,20 @@ function add(parent, tag, attributes = {}, text = "") {
 
 const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 
+// Items with one tag lie almost on top of each other. Push them apart, so that each can be clicked.
+function separate(places, gap) {
+  for (let pass = 0; pass < 40; pass++) {
+    places.forEach((a, k) => {
+      for (const b of places.slice(0, k)) {
+        const [dx, dy] = [a[0] - b[0] || Math.cos(k) / 100, a[1] - b[1] || Math.sin(k) / 100];
+        if (dx * dx + dy * dy >= gap * gap) continue;
+        const push = (gap / Math.hypot(dx, dy) - 1) / 2;
+        [a[0], a[1], b[0], b[1]] = [a[0] + push * dx, a[1] + push * dy, b[0] - push * dx, b[1] - push * dy];
+      }
+    });
+  }
+}
+
 function render({ model, el }) {
   const root = add(el, "div", { class: "simadapt-map", "data-lm-suppress-shortcuts": "true" });
   root.innerHTML = PAGE;
@@ -79,6 +93,9 @@ function render({ model, el }) {
     };
     const [xs, ys] = [fit(0, WIDTH), fit(1, HEIGHT)];
     places = xs.map((x, k) => [x, ys[k]]);
+    if (items.length <= 400) separate(places, 2 * radius + 1);
+    const inside = (value, size) => Math.min(Math.max(value, radius), size - radius);
+    if (zoom === 1) places = places.map(([x, y]) => [inside(x, WIDTH), inside(y, HEIGHT)]);
     places.forEach((place, k) => (drag?.moved && drag.item === k) || put(k, place));
   }
 

@@ -201,12 +201,13 @@ def test_a_study_that_pits_one_facet_against_the_rest_is_no_set_of_corrections()
 
 
 def test_the_default_fit_still_learns_from_moves_and_is_logistic_for_labels():
-    study, _ = planted()
-    groups = pd.qcut(study.items.x0, 4, labels=False).to_numpy()
-    moves = corrections(Collection(study).distances(), groups, 30)
-    rows = pd.concat([from_move(*move) for move in moves])
-    weights = Similarity.fit(Study(study.items, rows, study.facets)).weights
-    assert weights["f0"] > 2 * weights.drop("f0").max()
+    for seed in range(3):
+        study, _ = planted(240, seed)
+        groups = (2 * (study.items.x0 > 0) + (study.items.x1 > 0)).to_numpy()  # both are in f0
+        moves = corrections(Collection(study).distances(), groups, 60)
+        rows = pd.concat([from_move(*move) for move in moves])
+        weights = Similarity.fit(Study(study.items, rows, study.facets)).weights
+        assert weights["f0"] > 2 * weights.drop("f0").max()
     labelled = Study(study.items, from_labels(dict(enumerate(groups[:9]))), study.facets)
     assert Similarity.fit(labelled).weights.equals(Similarity.fit(labelled, "logistic").weights)
 

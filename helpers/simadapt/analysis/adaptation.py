@@ -33,6 +33,8 @@ GROUP_WEIGHT = 2  # of the classifier's full term, against all facets together
 RIDGE, SHARPNESS, SHUFFLES = 1.0, 3.0, 100
 TINY = 1e-9  # the least distance between two items, so that even a twin can be overtaken
 
+Positions = Sequence[int] | np.ndarray
+
 
 class Action(NamedTuple):
     """One action, with items as positions. `tiers` are lists of items, the nearest first."""
@@ -87,13 +89,13 @@ class Coordinates:
         pairs = zip(distances[:, self.landmarks], self._projections, strict=True)
         return np.array([(row - mean) @ axes for row, (mean, axes) in pairs])
 
-    def margin(self, item: int, nearer: Sequence[int], farther: Sequence[int]) -> np.ndarray:
+    def margin(self, item: int, nearer: Positions, farther: Positions) -> np.ndarray:
         """By how much each facet puts `farther` beyond `nearer`, in its standard deviations.
 
         With no `farther` items, the whole collection takes their place.
         """
 
-        def mean_distance(others: Sequence[int]) -> np.ndarray:
+        def mean_distance(others: Positions) -> np.ndarray:
             centre = self.points[others].mean(axis=0)
             return self.norms[others].mean(axis=0) - 2 * (centre * self.points[item]).sum(axis=1)
 
@@ -326,7 +328,7 @@ def _below(actions: Sequence[Action]) -> dict[Any, list[Any]]:
 
     A limit makes the graph grow with the sum of two tiers' sizes, and not with their product.
     """
-    below = defaultdict(list)
+    below: dict[Any, list[Any]] = defaultdict(list)
     for number, _, item, tiers, _ in actions:
         for k, (nearer, farther) in enumerate(pairwise(tiers)):
             below["limit", number, k] = [_pair(item, other) for other in farther]
@@ -339,8 +341,8 @@ def _below(actions: Sequence[Action]) -> dict[Any, list[Any]]:
         if pair[1] in tags and pair[2] in tags:
             a, b = tags[pair[1]], tags[pair[2]]
             for limit in (("limit", a.number, 0), ("limit", b.number, 0)):
-                nearer, farther = (pair, limit) if a.label == b.label else (limit, pair)
-                below[nearer].append(farther)
+                shorter, longer = (pair, limit) if a.label == b.label else (limit, pair)
+                below[shorter].append(longer)
     return below
 
 

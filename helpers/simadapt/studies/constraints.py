@@ -14,7 +14,7 @@ import pandas as pd
 
 from simadapt.checks import require_choice, require_whole
 from simadapt.reading.layouts import TRIPLE, VOTES
-from simadapt.studies.kinds import CLOSER, ODD_ONE_OUT, items_in, kind_of, read_trials
+from simadapt.studies.kinds import ODD_ONE_OUT, items_in, kind_of, read_trials
 from simadapt.studies.trials import Trials
 
 CycleFilter = Literal["directed", "undirected"]
@@ -47,11 +47,6 @@ def constraint_edges(answers: Trials, ids: pd.Index) -> pd.DataFrame:
     edges = edges.groupby(["triplet", *TRIPLE], as_index=False).sum()
     named = {name: ordered[edges[name]] for name in TRIPLE}
     return edges.assign(**named)[[*TRIPLE, "weight", "triplet"]]
-
-
-def triplet_numbers(triples: pd.DataFrame) -> np.ndarray:
-    """A number for each row of three ids, the same for the same three in any order."""
-    return CLOSER.questions(pd.factorize(triples.to_numpy().ravel(), sort=True)[0].reshape(-1, 3))
 
 
 def remaining_distances(

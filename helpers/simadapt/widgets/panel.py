@@ -1,5 +1,6 @@
 """The live panels: the question, and what the answers have taught."""
 
+from base64 import b64encode
 from collections import defaultdict, deque
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -17,7 +18,6 @@ from simadapt.collecting.interview import FolderInterview, open_folder
 from simadapt.collecting.questions import Rule
 from simadapt.learners.base import to_valid
 from simadapt.style import BLUE, is_live
-from simadapt.widgets.pictures import item_html
 
 NOT_LIVE = "The live panel appears here when you run this cell in JupyterLab."
 DOUBLE_CLICK_SECONDS = 0.5
@@ -306,3 +306,26 @@ class StudyPanel(Controls):
         self.subject.disabled = self.panel is not None
         top = w.HBox([self.subject, self.finish_button if self.panel else self.start_button])
         self.children = [top, self.panel] if self.panel else [top, self.place, self.message]
+
+
+PAUSE_OTHERS = "document.querySelectorAll('audio').forEach(a => a === this || a.pause())"
+TYPES = {".webp": "image/webp", ".svg": "image/svg+xml", ".wav": "audio/wav", ".mp3": "audio/mpeg"}
+
+
+def item_html(item: str, stimulus: Stimulus, pixels: int) -> str:
+    """A picture or a sound has no caption, for the answer should not rest on a file's name."""
+    parts, name = [], escape(str(item))
+    if stimulus.picture:  # a browser runs no script of an SVG in an <img>
+        style = f"width:{pixels}px;height:{pixels}px;object-fit:contain"
+        parts.append(f'<img src="{_address(stimulus.picture)}" alt="{name}" style="{style}">')
+    if stimulus.sound:
+        parts.append(
+            f'<audio controls src="{_address(stimulus.sound)}" aria-label="{name}" '
+            f'onplay="{PAUSE_OTHERS}" style="width:220px;height:40px"></audio>'
+        )
+    words = [stimulus.title and f"<b>{escape(stimulus.title)}</b>", escape(stimulus.text)]
+    return "<br>".join(filter(None, parts or words))
+
+
+def _address(path: Path) -> str:
+    return f"data:{TYPES[path.suffix]};base64,{b64encode(path.read_bytes()).decode()}"

@@ -18,9 +18,9 @@ five = nearest_five(distances, np.arange(20, 40), sources)
 assert five.min() >= 20 and (sources[five] != sources[20:, None]).all()
 
 # %% after figure
-real = at_forty.query("collector == 'real'").pivot_table("gain", ["kind", "taste"], "method")
+real = at_forty.query("collector == 'sincere'").pivot_table("gain", ["kind", "taste"], "method")
 assert real.Collection["rank"].max() < 1 and real.Collection["drag"].max() < 2
-assert gains.query("taste == 'music by mood' and collector == 'real'").gain.max() < 0.5
+assert gains.query("taste == 'music by mood' and collector == 'sincere'").gain.max() < 0.5
 behind = (real["classifier, tuned"] - real.Collection)["move"]
 assert abs(behind["music by genre"]) < 0.5 and behind[TASTES[2:]].between(0.5, 2.5).all()
 assert real["Similarity.fit"].max() < 0.5

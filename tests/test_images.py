@@ -5,9 +5,9 @@ import pytest
 from scipy import ndimage, stats
 from scipy.spatial import ConvexHull
 
-from simadapt.datasets import images as images_generated
+from simadapt.datasets import labelled as images_generated
 from simadapt.datasets.download import DataUnavailable
-from simadapt.datasets.images import IMAGE_SETS, load_images, read_amat
+from simadapt.datasets.labelled import IMAGE_SETS, load_images, read_amat
 
 
 def boxes(images):

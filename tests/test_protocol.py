@@ -6,7 +6,7 @@ import pytest
 
 from simadapt import Study, make_learner
 from simadapt.analysis.protocol import all_set, at_most, selected_rows, shuffled, stepwise
-from simadapt.learners.qp_problem import widest_margin
+from simadapt.learners.qp_solver import widest_margin
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 X = np.random.default_rng(0).normal([0.8, 0.1, -0.2], 1, (60, 3))

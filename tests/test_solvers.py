@@ -7,7 +7,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from simadapt import ContradictoryConstraints, make_learner
-from simadapt.learners import gradient_descent, liblinear, newton, qp_problem, qp_solver
+from simadapt.learners import gradient_descent, liblinear, newton, qp_solver
 from simadapt.learners.measures import violated
 
 TIGHT = {"tol_gap_abs": 1e-13, "tol_gap_rel": 1e-11, "tol_feas": 1e-12}
@@ -98,7 +98,7 @@ def test_the_tie_break_is_the_optimum_nearest_to_uniform(name):
 @pytest.mark.parametrize("seed", range(20))
 def test_infeasibility_agrees_with_a_linear_program(seed):
     X = np.random.default_rng(seed).normal(0.4, 1, size=(14, 4))
-    if qp_problem.widest_margin(X) >= 1e-3:
+    if qp_solver.widest_margin(X) >= 1e-3:
         assert make_learner("qp-change").fit(X).score(X) == 1
     else:
         with pytest.raises(ContradictoryConstraints, match="no valid weights"):
@@ -124,7 +124,7 @@ def test_when_every_solver_fails_there_is_an_error_and_no_weights(monkeypatch):
         monkeypatch.setattr(
             module, "solve_augmented_lagrangian", lambda s, c, w, f, _: (w.copy(), f)
         )
-    monkeypatch.setattr(qp_problem, "solve_with_cvxpy", lambda p, **_: (np.ones(11), X[:, 0] * 0))
+    monkeypatch.setattr(qp_solver, "solve_with_cvxpy", lambda p, **_: (np.ones(11), X[:, 0] * 0))
     for name in ("qp-change-slack", "liblinear"):
         learner = make_learner(name)
         with pytest.raises(ValueError, match="provable optimum"):
@@ -140,7 +140,7 @@ def test_a_fresh_start_answers_when_the_warm_one_and_clarabel_both_fail(monkeypa
         return solve(rows, centre, w, duals, penalty) if (w == 1).all() else (w.copy(), duals)
 
     monkeypatch.setattr(qp_solver, "solve_augmented_lagrangian", only_cold)
-    monkeypatch.setattr(qp_problem, "solve_with_cvxpy", lambda p, **_: (np.ones(11), X[:, 0] * 0))
+    monkeypatch.setattr(qp_solver, "solve_with_cvxpy", lambda p, **_: (np.ones(11), X[:, 0] * 0))
     expected = plain.qp("qp-change", X, np.ones(11), **TIGHT)
     assert learner.partial_fit(X[10:]).weights_ == pytest.approx(expected, abs=1e-5)
     assert learner.fallbacks_ == 1

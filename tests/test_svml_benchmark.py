@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from simadapt.datasets.download import DataUnavailable
-from simadapt.datasets.uci import BUNDLED_SETS, LabelledData, load_labelled
+from simadapt.datasets.labelled import BUNDLED_SETS, LabelledData, load_labelled
 from simadapt.files import course_folder
 from simadapt.svml import SVML, benchmark
 from simadapt.svml.benchmark import (

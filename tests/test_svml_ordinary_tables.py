@@ -9,7 +9,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import LeaveOneOut, train_test_split
 from svml_problems import moons
 
-from simadapt.datasets.uci import UCI_SETS, load_labelled
+from simadapt.datasets.labelled import UCI_SETS, load_labelled
 from simadapt.svml import SVML
 from simadapt.svml.benchmark import scaled_split
 from simadapt.svml.inputs import find_outliers

@@ -35,7 +35,7 @@ _HOMES = {
     "MaxMargin": "learners.penalised",
     "FewestViolations": "learners.fewest_violations",
     "Logistic": "learners.logistic",
-    "ContradictoryConstraints": "learners.qp_problem",
+    "ContradictoryConstraints": "learners.qp_solver",
     "SVML": "svml.estimator",
 }
 __all__ = list(_HOMES)

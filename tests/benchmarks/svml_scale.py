@@ -14,7 +14,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from simadapt.course.experiment import store_table
-from simadapt.datasets.uci import load_labelled
+from simadapt.datasets.labelled import load_labelled
 from simadapt.svml import SVML
 from simadapt.svml.benchmark import Split, scaled_split
 

@@ -13,7 +13,7 @@ from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 from simadapt.course.experiment import store_table
-from simadapt.datasets.uci import load_labelled
+from simadapt.datasets.labelled import load_labelled
 from simadapt.svml import SVML
 
 FACTORS = (3, 10, 30, 100, 1e4, 1e6)

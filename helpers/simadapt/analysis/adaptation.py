@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from simadapt.analysis.neighbours import CrossDistances
 from simadapt.checks import warn
 from simadapt.studies.constraints import TRIPLE
+from simadapt.studies.facets import CrossDistances
 from simadapt.studies.study import Study
 
 LANDMARKS = 128  # items from whose distances every item's coordinates are computed

@@ -14,7 +14,6 @@ from scipy.linalg import orthogonal_procrustes
 from sklearn.manifold import TSNE
 
 from simadapt.analysis.adaptation import TINY, Action, Coordinates, Placements, Taste, in_force
-from simadapt.analysis.neighbours import CrossDistances
 from simadapt.analysis.similarity import Similarity, saved_document
 from simadapt.checks import require_whole, some_of, warn
 from simadapt.files import require_writable, write_atomically
@@ -23,6 +22,7 @@ from simadapt.reading.media import media_in
 from simadapt.reading.tables import tidy
 from simadapt.studies.converters import move_groups, ranking_places
 from simadapt.studies.extracted import read_text, with_features
+from simadapt.studies.facets import CrossDistances
 from simadapt.studies.loading import find_folder
 from simadapt.studies.study import Study
 

@@ -13,7 +13,7 @@ from simadapt.jobs import sweep
 from simadapt.learners.base import check_rows
 from simadapt.learners.measures import moved_share, parked_share, violated
 from simadapt.learners.names import as_learner, labelled
-from simadapt.learners.qp_problem import ContradictoryConstraints, widest_margin
+from simadapt.learners.qp_solver import ContradictoryConstraints, widest_margin
 from simadapt.learners.quadratic import QPChange
 from simadapt.studies.constraints import CycleFilter, remove_cycles
 from simadapt.studies.study import Study

@@ -16,7 +16,6 @@ from pandas.api.types import infer_dtype, is_numeric_dtype
 from tqdm import tqdm
 
 from simadapt.analysis.adaptation import weights_after_moves
-from simadapt.analysis.neighbours import Candidates, CrossDistances
 from simadapt.checks import require_whole, some_of, warn
 from simadapt.files import write_atomically
 from simadapt.learners.base import NothingLearned
@@ -28,7 +27,7 @@ from simadapt.reading.media import SUFFIXES, TEXTS, media_in, read_media
 from simadapt.reading.settings import Dialect
 from simadapt.reading.tables import Table, fold, read_bytes
 from simadapt.studies.extracted import extracted_columns, inputs_of, read_text
-from simadapt.studies.facets import DistanceMatrix, Facet, Origin
+from simadapt.studies.facets import Candidates, CrossDistances, DistanceMatrix, Facet, Origin
 from simadapt.studies.items import read_columns
 from simadapt.studies.study import Study, training_data
 

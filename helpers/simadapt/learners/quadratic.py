@@ -4,8 +4,7 @@ import numpy as np
 
 from simadapt.checks import require_choice, require_positive
 from simadapt.learners.base import Learner
-from simadapt.learners.qp_problem import Program
-from simadapt.learners.qp_solver import Start, solve
+from simadapt.learners.qp_solver import Program, Start, solve
 
 
 class QPLearner(Learner):

@@ -16,7 +16,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils import resample
 
-from simadapt.datasets.uci import BUNDLED_SETS, MORE_SETS, UCI_SETS, LabelledData, load_labelled
+from simadapt.datasets.labelled import (
+    BUNDLED_SETS,
+    MORE_SETS,
+    UCI_SETS,
+    LabelledData,
+    load_labelled,
+)
 from simadapt.studies import read_labelled
 
 TEST_SHARE = 0.2

@@ -84,7 +84,7 @@ class QPChangeSlack(QPChange):
 
     Examples
     --------
-    >>> QPChangeSlack(kappa=0.1).fit([[1.0, -2.0]]).weights_.round(3)  # cheap slack: a small move
+    >>> QPChangeSlack(kappa=0.1).fit([[1, -2], [1, 1]]).weights_.round(3)  # cheap slack moves little
     array([1.075, 0.925])
     """
 

@@ -8,7 +8,7 @@ from IPython.display import display
 
 from simadapt.course.catalogue import find_notebooks, missing_extra, read_notebook
 
-SMALL = {"n_jobs": 1, "n_splits": 2}  # a choice of data needs no more splits than this
+SMALL = {"n_jobs": 1, "n_splits": 2, "max_rows": 500}  # enough to try a choice of data
 
 
 def listed_choices():

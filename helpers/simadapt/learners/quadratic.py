@@ -84,7 +84,7 @@ class QPChangeSlack(QPChange):
 
     Examples
     --------
-    >>> QPChangeSlack(kappa=0.1).fit([[1, -2], [1, 1]]).weights_.round(3)  # cheap slack moves little
+    >>> QPChangeSlack(kappa=0.1).fit([[1, -2], [1, 1]]).weights_.round(3)  # cheap slack: small move
     array([1.075, 0.925])
     """
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import subprocess
 import sys
 from urllib.error import HTTPError
@@ -20,7 +21,10 @@ class Server:
 
     def start(self):
         command = [*self.command, "--port", self.port]
+        # A test run in the background ignores Ctrl-C, and the server would inherit that.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8")
+        signal.signal(signal.SIGINT, before)
         self.printed = self.read_until("Answers go to")
         self.address, self.port = re.search(r"http://127.0.0.1:(\d+)/\w+/", self.printed).group(
             0, 1

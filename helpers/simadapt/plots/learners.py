@@ -29,7 +29,7 @@ LOOKS = {
 # For other labels. The three lengths share no factor, so 140 labels have 140 looks.
 OTHER_COLOURS = (GREY, "#332288", "#AA4499", "#999933", "#44AA99")
 OTHER_DASHES = ("-.", "-", "--", ":")
-OTHER_MARKERS = ("h", "d", (4, 1, 0), "x", (6, 1, 0), "p", "H")  # (points, 1, 0) is a star
+OTHER_MARKERS = ("h", "d", (4, 1, 0), "x", (6, 1, 0), "2", "H")  # (points, 1, 0) is a star
 
 STEP, VIOLATIONS = "constraints used for learning", "violations in the whole set"
 MOST_CURVES = 4  # that one panel of Figure 2 picks out

@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 
 from simadapt.analysis.similarity import MAX_PAIRS, IdsOrItems, Items, Similarity, saved_document
 from simadapt.checks import check_number, require_whole, warn
@@ -92,7 +93,8 @@ class Embedding(BaseEstimator):
         if self.use_facets and study.facets:
             features = FacetFeatures(_facet_weights(study), study.items, rng)
         values = None if features is None else features.values
-        placement = fit_coordinates(trials, len(study.items), rng, dimensions, values)
+        with threadpool_limits(1):  # the arrays are so narrow that BLAS's threads only slow it down
+            placement = fit_coordinates(trials, len(study.items), rng, dimensions, values)
         self._features, self._mapping = features, placement.mapping
         self.coordinates = _table(placement.coordinates, study.items.index)
         self.penalty = placement.penalty
